@@ -1,0 +1,100 @@
+"""The parts that methods combine by name. All but backbones are plain modules, usable in any training loop."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+import numpy as np
+from torch import Tensor, nn
+
+from dakit.component import Configurable
+
+if TYPE_CHECKING:
+    from dakit.data import Recording
+    from dakit.engine.domain import Domain
+
+
+class Backbone(Configurable):
+    """A recipe for a feature extractor. The engine adds the classifier."""
+
+    takes_signals: ClassVar[bool] = False
+    min_length: ClassVar[int] = 1
+
+    def build(self, shape: tuple[int, ...]) -> nn.Module:
+        """A module from (n, *shape) to (n, width); `shape` is (channels, length) for signals."""
+        raise NotImplementedError
+
+
+class AlignmentLoss(Configurable, nn.Module):
+    """A scalar whose descent brings two sets of features together."""
+
+    def build(self, width: int) -> Self:
+        """Create any networks that the loss trains, for features of this width."""
+        return self
+
+    def forward(
+        self,
+        source: Tensor,
+        target: Tensor,
+        source_weights: Tensor | None = None,
+        target_weights: Tensor | None = None,
+    ) -> Tensor:
+        """Features (n, width) and (m, width), with optional weights (n,) and (m,)."""
+        raise NotImplementedError
+
+
+class Reweighter(Configurable, nn.Module):
+    """How much each sample counts: in the alignment loss, and in how often it is drawn."""
+
+    def forward(self, logits: Tensor) -> Tensor | None:
+        """Logits (n, classes) to weights (n,), without gradient. None means equal weights."""
+        return None
+
+    def draws(self, source: "Domain", target: "Domain") -> tuple[np.ndarray, np.ndarray]:
+        """Relative chances of drawing each sample, for batches and for batch-norm statistics."""
+        return source.chances, target.chances
+
+
+class Observation(NamedTuple):
+    """What a scheduler may watch."""
+
+    source_features: Tensor
+    source_labels: Tensor
+    target_features: Tensor
+    target_logits: Tensor
+
+
+class Scheduler(Configurable, nn.Module):
+    """A factor that changes during training. The engine records every value in the history."""
+
+    def forward(self, progress: float, observed: Observation | None = None) -> float | Tensor:
+        """The factor when `progress` (0 to 1) of the stage is done."""
+        raise NotImplementedError
+
+
+class Conditions(NamedTuple):
+    """How each of n windows was recorded. Unknown values are NaN."""
+
+    sample_rate: float
+    rpm: Tensor
+    """(n,), nominal shaft speed."""
+    bearing: Tensor
+    """(n, 4): BPFO, BPFI, BSF and FTF, as multiples of shaft speed."""
+
+
+class FrontEnd(Configurable, nn.Module):
+    """Turns windows (n, channels, length), or table rows, into a network's inputs. Gradients never train it."""
+
+    takes_signals: ClassVar[bool] = True
+    uses_conditions: ClassVar[bool] = False
+
+    def framing(
+        self, recordings: Sequence["Recording"], sample_rate: float | None
+    ) -> tuple[float | None, int]:
+        """The sampling rate and window length to use, given the recordings and their common rate."""
+        return sample_rate, 4096
+
+    def learn(self, samples: Tensor, conditions: Conditions) -> None:
+        """Set any buffers, such as a scale, from a sample of the source."""
+
+    def forward(self, samples: Tensor, conditions: Conditions | None = None) -> Tensor:
+        raise NotImplementedError

@@ -1,0 +1,113 @@
+"""The back ends' kernels as autograd functions: the cheapest way to call them in eager mode.
+
+`library` registers the same kernels as torch operators for tracing.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dakit.ops import formulas
+from dakit.ops.checks import compact_labels
+from dakit.ops.dispatch import kernels_for
+from dakit.ops.interface import Space
+
+Gradients = tuple[Tensor | None, ...]
+
+
+def differentiate(formula: Callable[..., Tensor], inputs: Sequence[Tensor], upstream: Tensor) -> Gradients:
+    """Gradients that can be differentiated again. To autograd, a kernel's own would be constants."""
+    # Views keep the arguments apart where the same tensor was passed twice.
+    views = [tensor.view_as(tensor) for tensor in inputs]
+    wanted = [view for view in views if view.requires_grad]
+    grads = iter(torch.autograd.grad(formula(*views), wanted, upstream, create_graph=True))
+    return tuple(next(grads) if view.requires_grad else None for view in views)
+
+
+def mmd_backward(
+    kernels: Sequence[tuple[Sequence[float], Tensor | None]],
+    weights: Tensor | None,
+    unbiased: bool,
+    saved: Sequence[Tensor],
+    upstream: Tensor,
+) -> Gradients:
+    """`kernels` holds each space's scales and bandwidth; `saved`, the samples and then their gradients."""
+    count = 2 * len(kernels)
+    if torch.is_grad_enabled():
+
+        def formula(*samples: Tensor) -> Tensor:
+            spaces = [Space(samples[2 * k], samples[2 * k + 1], *kernel) for k, kernel in enumerate(kernels)]
+            return formulas.mmd(spaces, weights, unbiased)
+
+        return differentiate(formula, saved[:count], upstream)
+    factor = upstream[..., None, None] if upstream.ndim else upstream
+    return tuple([grad * factor for grad in saved[count:]])
+
+
+class MMD(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, problem: tuple[Sequence[Space], Tensor | None, bool], *samples: Tensor) -> Tensor:
+        spaces, weights, unbiased = problem
+        value, grads = kernels_for(samples[0]).mmd(spaces, weights, unbiased, True)
+        ctx.settings = [space[2:] for space in spaces], weights, unbiased
+        ctx.save_for_backward(*samples, *grads)
+        return value
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> Gradients:
+        kernels, weights, unbiased = ctx.settings
+        return None, *mmd_backward(kernels, weights, unbiased, ctx.saved_tensors, upstream)
+
+
+class LinearMMD(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, y: Tensor) -> Tensor:
+        ctx.kernels = kernels_for(x)
+        value, gap = ctx.kernels.linear_mmd(x, y)
+        ctx.save_for_backward(x, y, gap)
+        return value
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> Gradients:
+        x, y, gap = ctx.saved_tensors
+        if torch.is_grad_enabled():
+            return differentiate(formulas.linear_mmd, (x, y), upstream)
+        return ctx.kernels.linear_mmd_backward(x, y, gap, upstream.contiguous())
+
+
+class TraceRatio(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, features: Tensor, labels: Tensor, num_classes: int | None) -> Tensor:
+        labels, ctx.classes = compact_labels(labels, num_classes)
+        ctx.kernels = kernels_for(features)
+        value, state = ctx.kernels.trace_ratio(features, labels, ctx.classes)
+        ctx.save_for_backward(features, labels, state)
+        return value
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> Gradients:
+        features, labels, state = ctx.saved_tensors
+        if torch.is_grad_enabled():
+            (grad,) = differentiate(
+                lambda f: formulas.trace_ratio(f, labels, ctx.classes), [features], upstream
+            )
+        else:
+            grad = ctx.kernels.trace_ratio_backward(features, labels, state, upstream.contiguous())
+        return grad, None, None
+
+
+class EntropyWeights(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor) -> Tensor:
+        ctx.kernels = kernels_for(logits)
+        ctx.save_for_backward(logits)
+        return ctx.kernels.entropy_weights(logits)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> Tensor | None:
+        (logits,) = ctx.saved_tensors
+        if torch.is_grad_enabled():
+            return differentiate(formulas.entropy_weights, [logits], upstream)[0]
+        return ctx.kernels.entropy_weights_backward(logits, upstream.contiguous())

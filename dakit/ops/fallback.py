@@ -1,0 +1,106 @@
+"""The back end in pure torch: tiled, with analytic gradients. See `interface.Backend` for the contract."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from dakit.ops import formulas
+from dakit.ops.formulas import UnitRows
+from dakit.ops.interface import Space
+
+# A CPU's tiles should stay in cache; an accelerator's should be few.
+_CPU_TILE, _DEVICE_TILE = 256, 2048
+
+
+def _kernel_tile(unit: UnitRows, i: slice, j: slice, need_grad: bool) -> tuple[Tensor, Tensor]:
+    """The kernel between rows i and j, and minus its derivative with respect to d²."""
+    squared = unit.norms[..., i, None] + unit.norms[..., None, j]
+    squared.sub_(unit.rows[..., i, :] @ unit.rows[..., j, :].mT, alpha=2).clamp_(min=0)
+    if i == j:
+        squared.diagonal(dim1=-2, dim2=-1).mul_(0)
+    kernel, slope, term = torch.zeros_like(squared), torch.zeros_like(squared), torch.empty_like(squared)
+    # Terms this small add nothing, and arithmetic that underflows is slow.
+    floor = math.log(torch.finfo(squared.dtype).tiny) / 2
+    for scale in unit.scales:
+        torch.mul(squared, -1 / scale, out=term).clamp_(min=floor).exp_()
+        kernel += term
+        if need_grad:
+            slope.add_(term, alpha=1 / scale)
+    return kernel, slope
+
+
+def mmd(
+    spaces: Sequence[Space], weights: Tensor | None, unbiased: bool, need_grad: bool
+) -> tuple[Tensor, list[Tensor]]:
+    x, y = spaces[0][:2]
+    n = x.shape[-2]
+    weights = formulas.uniform_weights(x, y) if weights is None else weights
+    left, right = formulas.unbiased_factors(weights, n) if unbiased else (weights, weights)
+    units = [formulas.unit_rows(space) for space in spaces]
+    # Row i's gradient is 4 Σ_j pull_ij (row_j - row_i); the two halves are summed apart.
+    grads = [torch.zeros_like(unit.rows) for unit in units if need_grad]
+    pulls = [torch.zeros_like(unit.norms) for unit in units if need_grad]
+    value = weights.new_zeros(x.shape[:-2], dtype=torch.float64 if x.is_cpu else None)
+    step = _CPU_TILE if x.is_cpu else _DEVICE_TILE
+    parts = [slice(start, start + step) for start in range(0, weights.shape[-2], step)]
+    with formulas.full_precision(x):
+        for position, i in enumerate(parts):
+            for j in parts[position:]:
+                pair_weights = left[..., i, :] @ right[..., j, :].mT
+                if unbiased and i == j:
+                    pair_weights.diagonal(dim1=-2, dim2=-1).mul_(0)
+                kernels, slopes = zip(*(_kernel_tile(unit, i, j, need_grad) for unit in units), strict=True)
+                for which, grad in enumerate(grads):
+                    rows, pull = units[which].rows, slopes[which].mul_(pair_weights)
+                    if len(units) == 2:
+                        pull *= kernels[1 - which]
+                    if i == j:
+                        pull.diagonal(dim1=-2, dim2=-1).mul_(0)
+                    else:
+                        grad[..., j, :] += pull.mT @ rows[..., i, :]
+                        pulls[which][..., j] += pull.sum(-2)
+                    grad[..., i, :] += pull @ rows[..., j, :]
+                    pulls[which][..., i] += pull.sum(-1)
+                for kernel in kernels:
+                    pair_weights *= kernel
+                value.add_(pair_weights.sum(-1).sum(-1, dtype=value.dtype), alpha=1 if i == j else 2)
+    halves = []
+    for unit, grad, pull in zip(units, grads, pulls, strict=False):
+        grad.addcmul_(unit.rows, pull[..., None], value=-1).mul_(4 * unit.factor)
+        halves += [grad[..., :n, :], grad[..., n:, :]]
+    return (value if unbiased else value.clamp_(min=0)).to(weights.dtype), halves
+
+
+def linear_mmd(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    gap = formulas.mean_gap(x, y)
+    return gap.square().sum(-1), gap
+
+
+def linear_mmd_backward(x: Tensor, y: Tensor, gap: Tensor, upstream: Tensor) -> tuple[Tensor, Tensor]:
+    row = (gap * upstream[..., None])[..., None, :]
+    return (row * (2 / x.shape[-2])).expand(x.shape), (row * (-2 / y.shape[-2])).expand(y.shape)
+
+
+def trace_ratio(features: Tensor, labels: Tensor, classes: int) -> tuple[Tensor, Tensor]:
+    between, within = formulas.class_deviations(features, labels, classes)
+    spread = within.square().sum((-2, -1))
+    ratio, capped = formulas.capped_ratio(between.square().sum((-2, -1)), spread)
+    between.addcmul_(within, ratio[..., None, None], value=-1)
+    return ratio, between.mul_((2 / spread).masked_fill(capped, 0)[..., None, None])
+
+
+def trace_ratio_backward(features: Tensor, labels: Tensor, state: Tensor, upstream: Tensor) -> Tensor:
+    return state * upstream[..., None, None]
+
+
+def entropy_weights(logits: Tensor) -> Tensor:
+    return formulas.entropy_weights(logits)
+
+
+def entropy_weights_backward(logits: Tensor, upstream: Tensor) -> Tensor:
+    logs = formulas.widen(logits).log_softmax(-1).clamp_(min=-1e4)
+    probabilities = logs.exp()
+    logs -= (probabilities * logs).sum(-1, keepdim=True)
+    return logs.mul_(probabilities).mul_(-upstream[..., None])

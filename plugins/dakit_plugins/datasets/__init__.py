@@ -1,0 +1,16 @@
+"""Public datasets, by name."""
+
+import dakit
+
+_DATASETS = {
+    "cwru": "cwru:Cwru",
+    "uestc": "uestc:Uestc",
+    "hit-sm": "hit_sm:HitSm",
+    "features": "features:Features",
+}
+
+
+@dakit.hookimpl
+def dakit_register(registry: dakit.Registry) -> None:
+    for name, dataset in _DATASETS.items():
+        registry.datasets.add(name, f"{__name__}.{dataset}")

@@ -1,0 +1,74 @@
+"""Named datasets, such as `cwru:end=drive,load=0`."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import ClassVar
+
+from dakit.component import Configurable
+from dakit.data.recording import Recording, Table
+from dakit.errors import DataError, SettingsError
+from dakit.registry import default_registry
+
+DATASET_SPEC = re.compile(r"([A-Za-z][\w-]+)(?::(.*))?")
+
+
+def data_folder() -> Path:
+    """Where named datasets live: $DAKIT_DATA, else the user's cache folder."""
+    import platformdirs
+
+    return Path(os.environ.get("DAKIT_DATA") or platformdirs.user_cache_path("dakit") / "data").expanduser()
+
+
+class Dataset(Configurable):
+    """Data with a name. Its settings choose a part of it, as in `name:key=value,key=value+value`."""
+
+    credit: ClassVar[str] = ""
+    """Whom to cite."""
+
+    def read(self) -> list[Recording] | Table:
+        raise NotImplementedError
+
+    def fetch(self, relative: str, url: str, sha256: str | None) -> Path:
+        """A file under the data folder. One that is there is used as it is; a download is checksummed."""
+        file = data_folder() / relative
+        if file.is_file():
+            return file
+
+        import pooch
+
+        print(f"Downloading {url}. {self.credit}", file=sys.stderr)
+        logger = pooch.get_logger()
+        level = logger.level
+        logger.setLevel("WARNING")
+        try:
+            pooch.retrieve(url, sha256, fname=file.name, path=file.parent)
+        except ValueError as error:
+            raise DataError(
+                f"The download of {url} does not match its checksum, and was discarded. "
+                f"Try again, or put a copy that you trust at {file}."
+            ) from error
+        except OSError as error:
+            raise DataError(
+                f"{file} is missing, and downloading it from {url} failed ({error}). "
+                "Download it by hand to that place, or set DAKIT_DATA to a folder that has it or can take it."
+            ) from error
+        finally:
+            logger.setLevel(level)
+        return file
+
+
+def parse_dataset(spec: str) -> Dataset:
+    """The dataset that a text such as "cwru:end=drive,load=0+1" describes."""
+    name, _, rest = spec.partition(":")
+    settings: dict[str, str] = {}
+    for item in filter(None, (item.strip() for item in rest.split(","))):
+        setting, equals, value = (part.strip() for part in item.partition("="))
+        if not equals or setting in settings:
+            raise SettingsError(
+                f"In {spec!r}, {item!r} should be a setting that is given once, as key=value. "
+                "Join several values with +, as in load=0+1."
+            )
+        settings[setting] = value
+    return default_registry().datasets.create(name, **settings)

@@ -1,0 +1,146 @@
+"""Finding the table in a sheet: below titles and metadata, with or without a header and a row of units."""
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dakit.data.notation import MISSING, UNITS, key, parse_number
+from dakit.data.sheet import CLOCK, LABEL_NAMES, PATH_NAMES, text_of
+
+Cells = Sequence[Any]
+_EMPTY, _VALUE, _TEXT = range(3)
+_RUN = 5  # this many rows of values in a row are the table, not metadata
+_TAIL = 24  # rows that show what the table's columns hold
+_UNIT = re.compile(r"[(\[].*[)\]]|m?[gv]|gs|g's|volts?|[mµμu]?m(/s.{0,2})?|in/s.?|ips|pa|db|n|°?c|-|%", re.I)
+_FILE = re.compile(r".*\.[A-Za-z]\w{0,7}\"?")
+_FACT = re.compile(r"([^:=]+)[:=]\s*(.+?)(?:[,;]\s+|\s{2,}|\s(?=\w+=)|$)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The table starts at row `start`. `facts` are the named values above it."""
+
+    start: int
+    names: list[str]
+    facts: dict[str, str]
+    has_header: bool
+
+
+def _kind(cell: Any) -> int:
+    if isinstance(cell, datetime.date | datetime.time | datetime.timedelta) or parse_number(cell) is not None:
+        return _VALUE
+    text = text_of(cell)
+    return _EMPTY if text.casefold() in MISSING else _VALUE if CLOCK.fullmatch(text) else _TEXT
+
+
+def _width(cells: Cells) -> int:
+    return next((at + 1 for at in reversed(range(len(cells))) if text_of(cells[at])), 0)
+
+
+def find_layout(rows: Sequence[Cells]) -> Layout | None:
+    """Where the table is, judged from a sheet's first rows; None if there is none."""
+    filled = [at for at, row in enumerate(rows) if _width(row)]
+    table = [rows[at] for at in filled]
+    if (header := _manifest_header(table)) is not None:
+        first, headings = header + 1, [table[header]]
+    elif (found := _numeric_start(table)) is not None:
+        first, headings = found
+    else:
+        return None
+    width = max(_width(row) for row in [*headings, *table[first : first + 200]])
+    start = filled[first] if first < len(filled) else len(rows)
+    return Layout(start, _names(headings, width), _facts(table[: first - len(headings)]), bool(headings))
+
+
+def _manifest_header(table: Sequence[Cells]) -> int | None:
+    """The row that heads a column of file names. A logger's "File: x.csv" above its numbers does not."""
+    for at, row in enumerate(table[:50]):
+        for column, cell in enumerate(row[:64]):
+            if isinstance(cell, str) and cell[:1] not in "-0123456789" and key(cell) in PATH_NAMES:
+                below = [text_of(other[column]) for other in table[at + 1 :][-_TAIL:] if len(other) > column]
+                files = sum(bool(_FILE.fullmatch(text)) and parse_number(text) is None for text in below)
+                if 2 * files >= len(below) or (at == 0 and _TEXT in map(_kind, below[-3:])):
+                    return at
+    return None
+
+
+def _numeric_start(table: Sequence[Cells]) -> tuple[int, list[Cells]] | None:
+    """The first row of values, and the rows that head it."""
+    tail = table[len(table) // 2 :][-_TAIL:]
+    votes = Counter((column, _kind(cell)) for row in tail for column, cell in enumerate(row))
+    numeric = sorted(c for c, kind in votes if kind == _VALUE and votes[c, _VALUE] > votes[c, _TEXT])
+    if not numeric:
+        return None
+
+    def kinds(at: int) -> list[int]:
+        return [_kind(table[at][column]) if column < len(table[at]) else _EMPTY for column in numeric]
+
+    def is_values(at: int) -> bool:
+        found = kinds(at)
+        return _VALUE in found and _TEXT not in found
+
+    runs = (at for at in range(len(table)) if all(map(is_values, range(at, min(at + _RUN, len(table))))))
+    first = next(runs, len(table))
+    # A bad cell in the first rows must not turn them into metadata, whose rows start with a name.
+    while first and (is_values(first - 1) or kinds(first - 1)[0] == _VALUE or _VALUE in kinds(first - 1)[2:]):
+        first -= 1
+    if first == len(table):
+        return None
+    if _is_numbered_header(table[first], table[first + 1 : first + 1 + _TAIL]):
+        return first + 1, [table[first]]
+
+    def heads(at: int) -> bool:
+        return at >= 0 and _VALUE not in kinds(at) and 2 * kinds(at).count(_TEXT) >= len(numeric)
+
+    if first > 1 and heads(first - 2) and _is_units(table[first - 1]):
+        return first, [table[first - 2], table[first - 1]]
+    states_a_fact = (
+        first > 0
+        and _width(table[first - 1]) <= 2
+        and any(re.match(r"[-+]?\d", value) for value in _facts([table[first - 1]]).values())
+    )
+    return first, [table[first - 1]] if heads(first - 1) and not states_a_fact else []
+
+
+def _is_units(row: Cells) -> bool:
+    texts = [text.casefold() for cell in row if (text := text_of(cell))]
+    return all(_UNIT.fullmatch(text) or any(text in units for units in UNITS.values()) for text in texts)
+
+
+def _is_numbered_header(row: Cells, below: Sequence[Cells]) -> bool:
+    """Columns called 0, 1, 2 ..., or by other numbers beside a label column."""
+    texts = [text_of(cell) for cell in row]
+    if any(text.casefold() in LABEL_NAMES for text in texts):
+        return True
+    numbers = [text for text in texts if text]
+    whole_below = all(re.fullmatch(r"-?\d*", text_of(other[-1])) for other in below if other)
+    return len(texts) > 1 and numbers == [str(n) for n in range(len(numbers))] and not whole_below
+
+
+def _names(headings: Sequence[Cells], width: int) -> list[str]:
+    names, seen = [], Counter[str]()
+    for column in range(width):
+        name, unit = [text_of(row[column]) if column < len(row) else "" for row in [*headings, (), ()]][:2]
+        name = " ".join(name.lstrip("#%").split()) if name.strip("#%") else name
+        name = name or (f"Unnamed: {column}" if headings else str(column))
+        name += f" ({unit.strip('()[]')})" if unit else ""
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return names
+
+
+def _facts(rows: Sequence[Cells]) -> dict[str, str]:
+    """Named values, written as "Rate: 25.6 kHz" in one cell, or as a name, a value and a unit in several."""
+    facts = {}
+    for row in rows:
+        cells = [text for cell in row if (text := text_of(cell))]
+        for at, cell in enumerate(cells):
+            if inline := _FACT.findall(cell.lstrip("#%/ ")):
+                facts.update({name.strip(): value.strip() for name, value in inline})
+            elif at + 1 < len(cells) and parse_number(cell) is None:
+                unit = [text for text in cells[at + 2 : at + 3] if _is_units([text])]
+                facts[cell.lstrip("#%/ ").rstrip(":=")] = " ".join([cells[at + 1], *unit])
+    return facts

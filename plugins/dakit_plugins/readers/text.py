@@ -1,0 +1,149 @@
+"""Delimited text, as instruments and spreadsheets in any language write it."""
+
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from dakit import DataError
+from dakit.data import Layout, Sheet, TableReader, decimal_mark, find_layout, parse_number
+
+_HEAD_LINES = 1000  # metadata blocks are shorter than this
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030", "cp932", "cp1251"]
+_DECIMAL_COMMA = re.compile(r"\s*[+-]?\d+(,\d+)?([eE][+-]?\d+)?\s*")
+SPACES = " "
+
+
+class Text(TableReader):
+    """CSV, TSV and text with columns separated by spaces."""
+
+    def sheets(self, path: Path) -> list[Sheet]:
+        from charset_normalizer import from_bytes
+
+        decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
+        if decoded is None:
+            raise DataError("it is not text in a known encoding. Save it as CSV UTF-8.")
+        return text_sheets(str(decoded))
+
+
+def text_sheets(text: str) -> list[Sheet]:
+    """The one table in a text, or none."""
+    data = text.encode()
+    lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), _HEAD_LINES))
+    delimiter = _delimiter([line.strip("\r\n") for line in lines if line.strip()])
+    rows, first_lines = _split(lines, delimiter)
+    if (layout := find_layout(rows)) is None:
+        return []
+    body = data[len("".join(lines[: first_lines[layout.start]]).encode()) :]
+    cells = [cell.strip() for row in rows[layout.start :][:200] for cell in row[:64]]
+    decimal = decimal_mark(cells) or ("." if delimiter == "," else None)
+    if decimal is None and not any("." in cell and parse_number(cell) is not None for cell in cells):
+        decimal = "," if delimiter == ";" else None
+
+    def read(as_text: Collection[int]) -> list[NDArray[Any]]:
+        return _parse(body, delimiter, decimal, layout, as_text, first_lines[layout.start])
+
+    return [Sheet(layout.names, read, layout.facts, decimal)]
+
+
+def _split(lines: Sequence[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the line at which each begins (a quoted cell may span several), then the last line."""
+    if delimiter == SPACES:
+        # A unit stays with its name, and a line of metadata stays whole.
+        cells = re.compile(r'"[^"]*"|\S+(?:\s+[(\[][^)\]]*[)\]])?')
+        rows = [
+            [line]
+            if re.search(r"[^\d\s]\s*[:=]", line)
+            else [c.strip('"') for c in cells.findall(line.lstrip("#% "))]
+            for line in lines
+        ]
+        return rows, list(range(len(lines) + 1))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows, starts = [], [0]
+    for row in reader:
+        rows.append(row)
+        starts.append(reader.line_num)
+    return rows, starts
+
+
+def _delimiter(lines: Sequence[str]) -> str:
+    """Judged from the last of the lines, which lie below any metadata."""
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE)):
+        return declared[1]
+    tail = lines[len(lines) // 2 :][-50:]
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in tail]
+
+    def usual_count(mark: str) -> int:
+        counts = Counter(line.count(mark) for line in unquoted)
+        return counts.most_common(1)[0][0] if 2 * counts[0] < len(tail) else 0
+
+    def most(lines_that_fit: Any) -> bool:
+        return sum(map(bool, lines_that_fit)) > 0.7 * len(tail)
+
+    for mark in "\t;|":
+        # Free text in a comma-separated file may hold these too, but then its header does not.
+        headed = next((line for line in lines if "," in line or mark in line), "")
+        in_header = mark in headed or not any(line.count(",") == usual_count(",") > 0 for line in [headed])
+        if usual_count(mark) and (in_header or not most(re.search(r"[^\W\deE]", line) for line in tail)):
+            return mark
+    if most(len(words := line.split()) > 1 and None not in map(parse_number, words) for line in tail):
+        return SPACES
+    if usual_count(","):
+        return ";" if most(map(_DECIMAL_COMMA.fullmatch, tail)) and _is_one_column(lines) else ","
+    if most(sum(parse_number(word) is not None for word in line.split()) > 1 for line in unquoted):
+        return SPACES
+    # One column. Its metadata may still be delimited.
+    return next((mark for mark in "\t;" if any(mark in line for line in lines)), ",")
+
+
+def _is_one_column(lines: Sequence[str]) -> bool:
+    """Whether lines such as 0,25 hold one number with a decimal comma, and not two whole numbers."""
+    numbers = [line.strip() for line in lines if _DECIMAL_COMMA.fullmatch(line)]
+    if any(re.search(r"^-0,|,0\d|[eE]", number) for number in numbers):
+        return True
+    above = [line for line in lines[: len(lines) // 2 + 1] if not _DECIMAL_COMMA.fullmatch(line)]
+    return bool(above) and "," not in above[-1]
+
+
+def _parse(
+    body: bytes, delimiter: str, decimal: str | None, layout: Layout, as_text: Collection[int], skipped: int
+) -> list[NDArray[Any]]:
+    import pandas as pd
+
+    width = len(layout.names)
+    # Spreadsheets pad rows with delimiters, and write an empty row as nothing but delimiters.
+    padded = max(width, body[: 2**20].lstrip().split(b"\n")[0].split(b"\r")[0].count(delimiter.encode()) + 1)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            frame = pd.read_csv(
+                io.BytesIO(body.rstrip(b"\x1a\0") if body.endswith((b"\x1a", b"\0")) else body),
+                sep=r"\s+" if delimiter == SPACES else delimiter,
+                header=None,
+                names=range(width if delimiter == SPACES else padded),
+                index_col=False,
+                decimal=decimal if decimal and decimal != delimiter else ".",
+                dtype=dict.fromkeys(as_text, object),
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+            )
+    except pd.errors.ParserError as error:
+        reason = re.sub(
+            r"(?<=line )\d+", lambda line: str(int(line[0]) + skipped), str(error).split("C error: ")[-1]
+        )
+        raise DataError(
+            f"its rows do not all have the same columns ({reason.strip()}). "
+            f"Put quotes around any cell that contains {delimiter!r}."
+        ) from error
+    columns = [frame[column].to_numpy() for column in range(width)]
+    if width > 1 and (empty := frame.isna().all(axis=1).to_numpy()).any():
+        columns = [column[~empty] for column in columns]
+    return columns

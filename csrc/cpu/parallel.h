@@ -1,0 +1,54 @@
+// Work shared among torch's OpenMP threads, divided the same way on every run.
+#pragma once
+
+#include <algorithm>
+
+#include "buffer.h"
+
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
+namespace dakit {
+
+// Subnormal numbers can cost a hundred cycles each, so they are flushed to zero while this lives.
+class FlushSubnormals {
+#ifdef __SSE__
+    const unsigned saved = _mm_getcsr();
+
+public:
+    FlushSubnormals() { _mm_setcsr(saved | _MM_FLUSH_ZERO_ON); }
+    ~FlushSubnormals() { _mm_setcsr(saved); }
+#else
+public:
+    FlushSubnormals() {}
+#endif
+};
+
+// How many parts to make of `work`, if a part must hold `grain` to be worth a thread.
+inline int part_count(Index work, Index grain, int threads) {
+    return int(std::clamp<Index>(work / grain, 1, std::max(threads, 1)));
+}
+
+// Calls body(part) for each part, a thread each. The body must not throw, so allocate beforehand.
+template <class Body>
+void for_each_part(int parts, const Body& body) {
+    if (parts == 1) {
+        const FlushSubnormals flush;
+        body(0);
+        return;
+    }
+#pragma omp parallel for num_threads(parts) schedule(static)
+    for (int part = 0; part < parts; ++part) {
+        const FlushSubnormals flush;
+        body(part);
+    }
+}
+
+// Calls body(part, begin, end) on even shares of [0, count).
+template <class Body>
+void for_each_range(Index count, int parts, const Body& body) {
+    for_each_part(parts, [&](int part) { body(part, count * part / parts, count * (part + 1) / parts); });
+}
+
+}  // namespace dakit

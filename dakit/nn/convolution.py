@@ -4,7 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dakit.errors import DataError
 from dakit.nn.normalisation import BatchNorm
+from dakit.ops import layers
 
 
 class ConvBlock(nn.Module):
@@ -29,7 +31,7 @@ class ConvBlock(nn.Module):
         super().__init__()
         self.conv = _Conv1d(inputs, outputs, kernel, stride, padding, bias=not batch_norm)
         self.norm = BatchNorm(outputs) if batch_norm else None
-        self.kernel, self.stride, self.padding = kernel, stride, padding
+        self.inputs, self.kernel, self.stride, self.padding = inputs, kernel, stride, padding
         self.relu, self.pool = relu, pool
 
     def output_length(self, length: int) -> int:
@@ -37,6 +39,12 @@ class ConvBlock(nn.Module):
         return ((length + 2 * self.padding - self.kernel) // self.stride + 1) // self.pool
 
     def forward(self, x: Tensor) -> Tensor:
+        shortest = max(self.kernel + (self.pool - 1) * self.stride - 2 * self.padding, 1)
+        if x.dim() != 3 or x.shape[1] != self.inputs or x.shape[2] < shortest:
+            wanted = f"(n, {self.inputs}, length) with a length of at least {shortest}"
+            raise DataError(f"This convolution takes {wanted}, but got {tuple(x.shape)}.")
+        if (result := self._fused(x)) is not None:
+            return result
         x = self.conv(x)
         if self.norm is not None:
             x = self.norm(x.unsqueeze(2)).squeeze(2)
@@ -44,8 +52,34 @@ class ConvBlock(nn.Module):
             x = functional.max_pool2d(x.unsqueeze(2), (1, self.pool)).squeeze(2)
         return x.relu() if self.relu else x
 
+    def _fused(self, x: Tensor) -> Tensor | None:
+        """The result of the C++ layer, or None where the separate layers must run."""
+        conv, norm = self.conv, self.norm
+        if not (_is_untouched(conv, _Conv1d) and (norm is None or _is_untouched(norm, BatchNorm))):
+            return None
+        weight = conv.weight
+        kernels = layers.kernels_for_block(x, weight)
+        if kernels is None or self.pool > 2:
+            return None
+        settings = layers.Settings(self.stride, self.padding, self.pool, self.relu)
+        if norm is None:
+            return layers.conv_block(kernels, x, weight, None, conv.bias, settings, layers.Statistics())
+        if norm.is_synchronised or x.shape[0] == self.pool == self.output_length(x.shape[2]) == 1:
+            return None
+        running = (norm.running_mean, norm.running_var)
+        statistics = layers.Statistics(*running, norm.measures_batch, norm.count_batch(), norm.eps)
+        return layers.conv_block(kernels, x, weight, norm.weight, norm.bias, settings, statistics)
+
     def extra_repr(self) -> str:
         return f"relu={self.relu}, pool={self.pool}"
+
+
+def _is_untouched(layer: nn.Module, kind: type[nn.Module]) -> bool:
+    """False once a layer is replaced, parametrised or hooked, since it must then really be called."""
+    hooks = (
+        layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks or layer._backward_pre_hooks
+    )
+    return type(layer) is kind and not hooks
 
 
 class _Conv1d(nn.Conv1d):
@@ -58,7 +92,7 @@ class _Conv1d(nn.Conv1d):
         if self.in_channels == 1:  # a matrix product, since the convolution vectorises over channels
             patches = functional.pad(input[:, 0], (padding, padding)).unfold(1, kernel, stride)
             return functional.linear(patches.contiguous(), self.weight[:, 0], self.bias).transpose(1, 2)
-        image = input.unsqueeze(2).contiguous(memory_format=torch.channels_last)
+        image = input.mT.contiguous().mT.unsqueeze(2)
         return functional.conv2d(
             image, self.weight.unsqueeze(2), self.bias, (1, stride), (0, padding)
         ).squeeze(2)

@@ -10,7 +10,10 @@ from dakit.component import Configurable
 
 if TYPE_CHECKING:
     from dakit.data import Recording
-    from dakit.engine.domain import Domain
+    from dakit.engine.batch import Batch, SourceBatch
+    from dakit.engine.domain import Domain, SourceDomain
+    from dakit.engine.task import Task
+    from dakit.model import Model
 
 
 class Backbone(Configurable):
@@ -49,7 +52,7 @@ class Reweighter(Configurable, nn.Module):
         """Logits (n, classes) to weights (n,), without gradient. None means equal weights."""
         return None
 
-    def draws(self, source: "Domain", target: "Domain") -> tuple[np.ndarray, np.ndarray]:
+    def draws(self, source: "SourceDomain", target: "Domain") -> tuple[np.ndarray, np.ndarray]:
         """Relative chances of drawing each sample, for batches and for batch-norm statistics."""
         return source.chances, target.chances
 
@@ -61,6 +64,10 @@ class Observation(NamedTuple):
     source_labels: Tensor
     target_features: Tensor
     target_logits: Tensor
+
+    @classmethod
+    def of(cls, source: "SourceBatch", target: "Batch") -> Self:
+        return cls(source.features, source.labels, target.features, target.logits)
 
 
 class Scheduler(Configurable, nn.Module):
@@ -85,7 +92,10 @@ class FrontEnd(Configurable, nn.Module):
     """Turns windows (n, channels, length), or table rows, into a network's inputs. Gradients never train it."""
 
     takes_signals: ClassVar[bool] = True
+    gives_table: ClassVar[bool] = False
+    """Whether the output is a row of features, which gets the table's default backbone."""
     uses_conditions: ClassVar[bool] = False
+    """Whether it reads shaft speed or bearing frequencies."""
 
     def framing(
         self, recordings: Sequence["Recording"], sample_rate: float | None
@@ -97,4 +107,12 @@ class FrontEnd(Configurable, nn.Module):
         """Set any buffers, such as a scale, from a sample of the source."""
 
     def forward(self, samples: Tensor, conditions: Conditions | None = None) -> Tensor:
+        raise NotImplementedError
+
+
+class Validator(Configurable):
+    """Scores a fitted model without target labels."""
+
+    def score(self, model: "Model", task: "Task") -> float:
+        """Higher is better."""
         raise NotImplementedError

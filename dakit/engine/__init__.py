@@ -1,0 +1,1 @@
+"""The contracts that methods follow, and the one loop that trains them."""

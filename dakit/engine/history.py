@@ -1,0 +1,50 @@
+"""The record of every loss term and scheduler value, which also notices when training breaks down."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dakit.engine.callbacks import Callback, Step
+from dakit.errors import FitError
+
+
+class History:
+    """Values stay on the device until `flush`, since reading one makes the host wait for it."""
+
+    def __init__(self, steps: int, callbacks: Sequence[Callback]) -> None:
+        self.columns: dict[str, np.ndarray] = {}
+        """For each name, a value for each step; NaN where the step had no such term."""
+        self._steps = steps
+        self._callbacks = callbacks
+        self._pending: list[tuple[int, str, list[tuple[str, Tensor | float]]]] = []
+
+    def begin(self, step: int, stage: str) -> None:
+        self._pending.append((step, stage, []))
+
+    def add(self, name: str, value: Tensor | float) -> None:
+        if self._pending:
+            self._pending[-1][2].append((name, value.detach() if isinstance(value, Tensor) else value))
+
+    def flush(self) -> None:
+        pending, self._pending = self._pending, []
+        tensors = [
+            value.float() for *_, entries in pending for _, value in entries if isinstance(value, Tensor)
+        ]
+        numbers = iter(torch.stack(tensors).tolist() if tensors else [])
+        for step, stage, entries in pending:
+            values = {}
+            for name, value in entries:
+                number = values[name] = next(numbers) if isinstance(value, Tensor) else float(value)
+                if not math.isfinite(number):
+                    raise FitError(
+                        f"Training broke down: the term {name!r} is {number} at step {step}. "
+                        "Try a lower lr, or a lower weight for that term."
+                    )
+                if name not in self.columns:
+                    self.columns[name] = np.full(self._steps, np.nan, np.float32)
+                self.columns[name][step - 1] = number
+            for callback in self._callbacks:
+                callback.on_step(Step(step, stage, values))

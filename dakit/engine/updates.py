@@ -1,0 +1,88 @@
+"""One stage's optimiser, and the updates that its phases make in a step."""
+
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor, nn
+
+from dakit.engine import distributed
+from dakit.engine.history import History
+from dakit.engine.passes import StepPasses
+from dakit.errors import PluginError
+
+if TYPE_CHECKING:
+    from dakit.engine.method import Method, Phase, Stage
+
+
+class Updates:
+    def __init__(self, method: "Method", stage: "Stage", history: History, device: torch.device) -> None:
+        self._method, self._history, self._device = method, history, device
+        self._lr = stage.lr or method.lr
+        extractor = set(method.extractor.parameters())
+        self._phases = [
+            (phase, _trained(method, phase)) for phase in stage.phases for _ in range(phase.repeats)
+        ]
+        self._moves_extractor = [not extractor.isdisjoint(trained) for _, trained in self._phases]
+        self.optimizer = _optimizer(
+            method, list(dict.fromkeys(p for _, trained in self._phases for p in trained)), device
+        )
+
+    def step(self, passes: StepPasses) -> None:
+        method = self._method
+        self.optimizer.param_groups[0]["lr"] = self._lr * float(method.lr_schedule(method.progress))
+        for number, (phase, trained) in enumerate(self._phases):
+            passes.begin_phase(
+                moves_extractor=self._moves_extractor[number],
+                moves_extractor_later=any(self._moves_extractor[number:]),
+            )
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=method.precision == "bfloat16"):
+                terms = [term for term in self._terms(phase, passes) if term.requires_grad]
+            if terms and trained:
+                torch.autograd.backward(terms, inputs=trained)
+                distributed.average_gradients(trained)
+                self.optimizer.step()  # it skips whatever has no gradient: all that this phase doesn't train
+                for parameter in trained:
+                    parameter.grad = None
+
+    def _terms(self, phase: "Phase", passes: StepPasses) -> list[Tensor]:
+        source = passes.source
+        terms = (
+            [("source", self._method.source_loss(source.logits, source.labels))] if phase.supervised else []
+        )
+        if phase.losses is not None:
+            returned = phase.losses(source, passes.target)
+            if not hasattr(returned, "items"):
+                raise PluginError(
+                    f"{type(self._method).__name__} must return its losses as a dict of named terms."
+                )
+            terms += returned.items()
+        for name, term in terms:
+            if not isinstance(term, Tensor) or term.ndim:
+                raise PluginError(
+                    f"The term {name!r} of {type(self._method).__name__} must be a scalar tensor."
+                )
+            self._history.add(f"{phase.name}/{name}" if phase.name else name, term)
+        return [term for _, term in terms]
+
+
+def _trained(method: "Method", phase: "Phase") -> list[nn.Parameter]:
+    members = [method] if phase.trains is None else phase.trains
+    found = (
+        p for member in members for p in (member.parameters() if isinstance(member, nn.Module) else [member])
+    )
+    return [parameter for parameter in dict.fromkeys(found) if parameter.requires_grad]
+
+
+def _optimizer(
+    method: "Method", parameters: list[nn.Parameter], device: torch.device
+) -> torch.optim.Optimizer:
+    if not parameters:
+        raise PluginError(f"{type(method).__name__} finds no parameter to train in this backbone.")
+    decay, fused = method.weight_decay, device.type in ("cpu", "cuda")
+    if method.optimizer == "sgd":
+        # Not fused: that form cannot meet parameters for the first time in different phases.
+        return torch.optim.SGD(
+            parameters, method.lr, momentum=method.momentum, weight_decay=decay, foreach=True
+        )
+    adam = torch.optim.AdamW if method.optimizer == "adamw" else torch.optim.Adam
+    return adam(parameters, method.lr, betas=(method.momentum, 0.999), weight_decay=decay, fused=fused)

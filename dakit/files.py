@@ -1,0 +1,30 @@
+"""Writes that happen whole or not at all."""
+
+import os
+from pathlib import Path
+
+from dakit.errors import RunError
+
+
+def write_atomically(path: str | Path, content: bytes) -> None:
+    """Replace the file in one move, so that a crash or a full disk leaves the earlier one as it was."""
+    file = Path(path)
+    if file.exists() and not (file.is_file() or file.is_dir()):  # a pipe or a device has nothing to keep
+        file.write_bytes(content)
+        return
+    file = file.resolve()
+    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise RunError(
+            f"Could not write {path}: {error.strerror}. What was there before is unchanged."
+        ) from error

@@ -13,7 +13,9 @@ _HOMES = {
     "diagnosis": ["Diagnosis"],
     "engine.batch": ["Batch", "SourceBatch"],
     "engine.callbacks": ["Callback", "Step"],
+    "engine.checkpoints": ["Checkpoints"],
     "engine.domain": ["Domain", "SourceDomain"],
+    "engine.samples": ["Signature"],
     "engine.learner": ["Learner", "Output", "Shape"],
     "engine.method": ["Losses", "Method", "Phase", "Stage"],
     "engine.task": ["Task"],
@@ -26,6 +28,7 @@ _HOMES = {
         "RunError",
         "SettingsError",
     ],
+    "fitting": ["fit", "make_task"],
     "model": ["Model"],
     "parts": [
         "AlignmentLoss",
@@ -35,6 +38,7 @@ _HOMES = {
         "Observation",
         "Reweighter",
         "Scheduler",
+        "Validator",
     ],
     "registry": ["Registry", "create", "default_registry", "hookimpl"],
 }
@@ -48,9 +52,11 @@ if TYPE_CHECKING:
     from dakit.diagnosis import Diagnosis
     from dakit.engine.batch import Batch, SourceBatch
     from dakit.engine.callbacks import Callback, Step
+    from dakit.engine.checkpoints import Checkpoints
     from dakit.engine.domain import Domain, SourceDomain
     from dakit.engine.learner import Learner, Output, Shape
     from dakit.engine.method import Losses, Method, Phase, Stage
+    from dakit.engine.samples import Signature
     from dakit.engine.task import Task
     from dakit.errors import (
         DakitError,
@@ -61,8 +67,18 @@ if TYPE_CHECKING:
         RunError,
         SettingsError,
     )
+    from dakit.fitting import fit, make_task
     from dakit.model import Model
-    from dakit.parts import AlignmentLoss, Backbone, Conditions, FrontEnd, Observation, Reweighter, Scheduler
+    from dakit.parts import (
+        AlignmentLoss,
+        Backbone,
+        Conditions,
+        FrontEnd,
+        Observation,
+        Reweighter,
+        Scheduler,
+        Validator,
+    )
     from dakit.registry import Registry, create, default_registry, hookimpl
 else:
     __all__ = [name for names in _HOMES.values() for name in names]

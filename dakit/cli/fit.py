@@ -1,0 +1,116 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dakit.cli import options
+from dakit.cli.output import show, tell
+from dakit.errors import FitError, RunError, SettingsError
+
+
+def _for_one_side(option: str, metavar: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{option}, for this side only.")
+
+
+def fit(
+    data: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE... TARGET",
+            help="Each a file, folder, manifest or named dataset. SOURCE may also be `simulated`, or a saved run.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="RUN", help="The folder to save the run in.")],
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="See `dakit list methods`. [default: auto]")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Decides every random choice. [default: 0]")
+    ] = None,
+    settings: options.Settings = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of settings.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue an interrupted fit.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run that is in RUN.")] = False,
+    sample_rate: options.SampleRate = None,
+    source_sample_rate: Annotated[float | None, _for_one_side("--sample-rate", "HZ")] = None,
+    target_sample_rate: Annotated[float | None, _for_one_side("--sample-rate", "HZ")] = None,
+    rpm: options.Rpm = None,
+    source_rpm: Annotated[float | None, _for_one_side("--rpm", "SPEED")] = None,
+    target_rpm: Annotated[float | None, _for_one_side("--rpm", "SPEED")] = None,
+    channel: options.Channel = None,
+    source_channel: Annotated[str | None, _for_one_side("--channel", "NAME")] = None,
+    target_channel: Annotated[str | None, _for_one_side("--channel", "NAME")] = None,
+    bearing: options.Bearing = None,
+    source_bearing: Annotated[str | None, _for_one_side("--bearing", "K=V,...")] = None,
+    target_bearing: Annotated[str | None, _for_one_side("--bearing", "K=V,...")] = None,
+    label_column: options.LabelColumn = None,
+    tensorboard: Annotated[Path | None, typer.Option(metavar="DIR", help="Log to TensorBoard here.")] = None,
+    plugin: options.Plugins = None,
+) -> None:
+    """Train on a labelled SOURCE and adapt to an unlabelled TARGET."""
+    if len(data) < 2:
+        raise SettingsError(
+            "Give a labelled SOURCE and then a TARGET, as in: dakit fit lab/ plant/ --out run"
+        )
+    chosen = {**(options.read_config(config) if config else {}), **options.parse_settings(settings)}
+    chosen.update({key: value for key, value in (("method", method), ("seed", seed)) if value is not None})
+
+    from dakit import fitting, runs
+    from dakit.engine import distributed
+    from dakit.engine.callbacks import ProgressBar, TensorBoard
+    from dakit.engine.checkpoints import Checkpoints
+
+    learner = fitting.new_learner(chosen.pop("method", fitting.DEFAULT_METHOD), **chosen)
+    checkpoints = Checkpoints(out / runs.CHECKPOINTS, resume=resume)
+    unfinished = checkpoints.exist()
+    if unfinished and not (resume or overwrite):
+        raise RunError(
+            f"{out} holds an unfinished fit. Continue it with --resume, or start again with --overwrite."
+        )
+    if resume and runs.is_run(out) and not (unfinished or overwrite):
+        return show(f"Nothing to resume: the fit in {out} has finished. To fit again, pass --overwrite.")
+    runs.require_free(out, overwrite=overwrite or resume)
+
+    def read(spec: str, *own: Any, features: bool = False) -> Any:
+        shared = (sample_rate, rpm, channel, bearing)
+        values: list[Any] = [
+            common if mine is None else mine for mine, common in zip(own, shared, strict=True)
+        ]
+        return options.read_data(spec, *[*values, label_column], features=features)
+
+    *sources, target = data
+    source: Any = sources[0]
+    domains = None
+    if len(sources) == 1 and runs.is_run(Path(source)):
+        source = runs.load(source)
+    elif sources != [fitting.SIMULATED]:
+        loaded = [
+            read(spec, source_sample_rate, source_rpm, source_channel, source_bearing) for spec in sources
+        ]
+        source, domains = fitting.join_sources(loaded)
+    unlabelled = read(
+        target,
+        target_sample_rate,
+        target_rpm,
+        target_channel,
+        target_bearing,
+        features=fitting.is_table(source),
+    )
+    callbacks = [ProgressBar(), *([TensorBoard(tensorboard)] if tensorboard else [])]
+    try:
+        model = fitting.fit(
+            learner, source, unlabelled, domains=domains, callbacks=callbacks, checkpoints=checkpoints
+        )
+    except KeyboardInterrupt:
+        tell("Interrupted. Run the same command with --resume to continue.")
+        raise typer.Exit(130) from None
+    except FitError as error:
+        kept = f" The last good checkpoint is in {checkpoints.folder}; pass --overwrite to try again."
+        raise FitError(f"{error}{kept if checkpoints.exist() else ''}") from error
+    model.save(out, overwrite=overwrite or resume)
+    if distributed.is_writer():
+        checkpoints.clear()
+        for note in model.notes:
+            show(note)
+        show(f"Saved {out}: {runs.name_of(learner)}, with the classes {', '.join(map(str, model.classes))}.")
+    return None

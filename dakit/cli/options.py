@@ -1,0 +1,122 @@
+"""Arguments and options that several commands share."""
+
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dakit.errors import SettingsError, suggest
+
+if TYPE_CHECKING:
+    from dakit.data import Recording, Table
+
+BEARING_KEYS = ("bpfo", "bpfi", "bsf", "ftf", "balls", "ball_diameter", "pitch_diameter", "contact_angle")
+
+
+def _load_plugins(files: list[Path] | None) -> list[Path] | None:
+    for file in files or []:
+        from dakit.registry import default_registry
+
+        default_registry().load_file(file)
+    return files
+
+
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--plugin", metavar="FILE.py", callback=_load_plugins, help="Run a plugin from a single file."
+    ),
+]
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `dakit fit` wrote.")]
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, folder, manifest or named dataset.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="A setting; see `dakit list methods`. Repeat it for more."
+    ),
+]
+SampleRate = Annotated[
+    float | None, typer.Option(metavar="HZ", help="Sampling rate, for files that lack it.")
+]
+Rpm = Annotated[
+    float | None, typer.Option(metavar="SPEED", help="Nominal shaft speed, for files that lack it.")
+]
+Channel = Annotated[str | None, typer.Option(metavar="NAME", help="The channel to use. Join several with +.")]
+Bearing = Annotated[
+    str | None,
+    typer.Option(
+        metavar="K=V,...", help="bpfo=3.58,bpfi=5.42 or balls=9,ball_diameter=7.9,pitch_diameter=39."
+    ),
+]
+LabelColumn = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The labels' column in a feature table.")
+]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
+    """KEY=VALUE pairs. Values stay text, for each setting to read as its own type."""
+    settings = {}
+    for pair in pairs or []:
+        key, equals, value = pair.partition("=")
+        if not (equals and key.strip()):
+            raise SettingsError(f"Expected KEY=VALUE, but got {pair!r}.")
+        settings[key.strip()] = value.strip()
+    return settings
+
+
+def read_config(file: Path) -> dict[str, Any]:
+    """Settings from TOML. A part is a table, such as [backbone] with name = "mlp" and that part's settings."""
+    try:
+        content = tomllib.loads(file.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise SettingsError(
+            f"{file} is not a TOML file of settings, such as steps = 300: {error}."
+        ) from error
+    settings = {}
+    for key, value in content.items():
+        table = value if isinstance(value, dict) else {"name": value}
+        settings.update({key if inner == "name" else f"{key}.{inner}": v for inner, v in table.items()})
+    return settings
+
+
+def read_data(
+    spec: str,
+    sample_rate: float | None = None,
+    rpm: float | None = None,
+    channel: str | None = None,
+    bearing: str | None = None,
+    label_column: str | None = None,
+    *,
+    features: bool = False,
+) -> "list[Recording] | Table":
+    """Load DATA, with the options that fill in what its files lack."""
+    import dakit.data
+
+    return dakit.data.load(
+        spec,
+        sample_rate=sample_rate,
+        rpm=rpm,
+        channel=channel,
+        bearing=_bearing(bearing),
+        label_column=label_column,
+        features=features,
+    )
+
+
+def _bearing(text: str | None) -> Any:
+    from dakit.data import Recording
+
+    if text is None:
+        return None
+    numbers: dict[str, Any] = {}
+    for key, value in parse_settings(text.lower().split(",")).items():
+        if key not in BEARING_KEYS:
+            raise SettingsError(f"--bearing has no {key!r}. {suggest(key, BEARING_KEYS)}")
+        try:
+            numbers[key] = float(value)
+        except ValueError:
+            raise SettingsError(f"--bearing needs a number for {key}, not {value!r}.") from None
+    # A recording already knows how to take either the frequencies or the geometry.
+    return Recording([0.0, 0.0], **numbers).bearing

@@ -1,0 +1,1 @@
+"""Scores, benchmark suites and reports."""

@@ -1,0 +1,121 @@
+"""A fitted model: all that is needed to go from a raw recording to a diagnosis."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dakit.data import Recording, stream_windows
+from dakit.diagnosis import Diagnosis, diagnose
+from dakit.engine.samples import Signature, conditions_of, operating_points, samples_of
+from dakit.engine.task import Data, Task
+from dakit.inputs import as_input
+from dakit.parts import Conditions
+
+if TYPE_CHECKING:
+    from dakit.engine.learner import Learner, Output, Shape
+
+
+class Chunk(NamedTuple):
+    """Some consecutive samples, and what the model makes of them."""
+
+    item: np.ndarray
+    """The recording or row of each."""
+    start: np.ndarray | None
+    """For windows, seconds into the recording (samples, if its rate is unknown)."""
+    samples: Tensor
+    features: Tensor
+    logits: Tensor
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """Every field is saved in a run."""
+
+    learner: "Learner"
+    """The method that predicts, fitted, with its front end."""
+    signature: Signature
+    shape: "Shape"
+    classes: list[Any]
+    history: dict[str, np.ndarray] = field(default_factory=dict)
+    """Each loss term and scheduler value, by step."""
+    notes: list[str] = field(default_factory=list)
+    """Plain sentences for the user, such as what was chosen and why."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Further findings, as JSON values."""
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    """Further findings, as numeric arrays."""
+    requested: "Learner | None" = None
+    """The method that the user asked for, where that one chose `learner`."""
+
+    def __repr__(self) -> str:
+        return f"Model({type(self.learner).__name__}, classes={self.classes}, {self.signature})"
+
+    @torch.no_grad()
+    def outputs(self, samples: Tensor, conditions: Conditions | None = None) -> "Output":
+        """Features and logits of raw samples (n, *signature.shape)."""
+        conditions = conditions or conditions_of(self.signature, len(samples))
+        return self.learner(self.learner.front_end(samples, conditions))
+
+    def read(self, data: Any) -> Data:
+        """Anything that `fit` takes, as recordings, an array or a Dataset that suits this model."""
+        given = as_input(data, "The data", features=self.signature.kind == "table")
+        return given.in_columns(self.signature.columns, "The data")
+
+    def scan(self, data: Data, *, windows: int | None = None) -> Iterator[Chunk]:
+        """Run the model in bounded memory: on every row, or on each recording's consecutive windows.
+
+        `windows` takes that many evenly spaced windows of each recording instead.
+        """
+        if isinstance(data, list):
+            for recording in data:
+                self.signature.require(recording)
+            for number, recording in enumerate(data):
+                for starts, samples, conditions in self.windows_of(recording, windows):
+                    yield Chunk(
+                        np.full(len(starts), number), starts, samples, *self.outputs(samples, conditions)
+                    )
+            return
+        rows = samples_of(data, self.signature)
+        for index in rows.chunks():
+            samples, conditions = rows.take(index)
+            yield Chunk(index, None, samples, *self.outputs(samples, conditions))
+
+    def windows_of(
+        self, recording: Recording, count: int | None = None
+    ) -> Iterator[tuple[np.ndarray, Tensor, Conditions]]:
+        """A recording as this model's windows, in batches, with their start times."""
+        form, point = self.signature, operating_points([recording])
+        for starts, windows in stream_windows(
+            recording, form.shape[-1], form.sample_rate, count=count, batch=form.chunk
+        ):
+            yield starts, torch.from_numpy(windows), conditions_of(form, len(starts), point)
+
+    def review(self, task: Task) -> None:
+        """Look over the finished fit, whatever its method. `dakit.fit` calls this once.
+
+        It is the place to learn what ordinary data looks like, into `arrays`, and to warn about the target.
+        """
+
+    def diagnose(self, data: Any, *, windows: bool = False) -> Diagnosis:
+        """A verdict for each recording or row; with `windows`, for each window."""
+        return diagnose(self, self.read(data), by_window=windows)
+
+    def transform(self, data: Any) -> np.ndarray:
+        """Features (n, width) of each row. A recording gets the mean over its windows."""
+        items = self.read(data)
+        if not isinstance(items, list):
+            return torch.cat([chunk.features for chunk in self.scan(items)]).numpy()
+        return np.stack(
+            [torch.cat([c.features for c in self.scan([item])]).mean(0).numpy() for item in items]
+        )
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write a run folder, which `dakit.load` reads."""
+        from dakit import runs
+
+        runs.save(self, path, overwrite=overwrite)

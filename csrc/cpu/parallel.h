@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "buffer.h"
 
@@ -38,7 +39,8 @@ void for_each_part(int parts, const Body& body) {
         body(0);
         return;
     }
-#pragma omp parallel for num_threads(parts) schedule(static)
+    // Always the whole team: asking for a smaller one would make the runtime end threads and start them again.
+#pragma omp parallel for schedule(static)
     for (int part = 0; part < parts; ++part) {
         const FlushSubnormals flush;
         body(part);
@@ -49,6 +51,20 @@ void for_each_part(int parts, const Body& body) {
 template <class Body>
 void for_each_range(Index count, int parts, const Body& body) {
     for_each_part(parts, [&](int part) { body(part, count * part / parts, count * (part + 1) / parts); });
+}
+
+// Runs batch entries side by side where that keeps the threads busy, and else one at a time on all threads.
+// make(threads) returns a function of the batch index, which owns the memory for one entry.
+template <class Make>
+void for_each_batch(Index batches, Index work_each, Index grain, int threads, const Make& make) {
+    int parts = int(std::min<Index>(batches, part_count(batches * work_each, grain, threads)));
+    const int inner = part_count(work_each, grain, threads);
+    if (ceil_div(batches, parts) * inner > batches + batches / 4) parts = 1;
+    std::vector<decltype(make(1))> workers;
+    for (int part = 0; part < parts; ++part) workers.push_back(make(parts == 1 ? inner : 1));
+    for_each_range(batches, parts, [&](int part, Index begin, Index end) {
+        for (Index batch = begin; batch < end; ++batch) workers[part](batch);
+    });
 }
 
 }  // namespace dakit

@@ -98,6 +98,14 @@ DAKIT_INLINE void store(T* to, Vec<T> vector, Index count) {
 #endif
 }
 
+// Calls body(start, count) for each vector of [0, size). Only the last `count` is below the full width.
+template <class T, class Body>
+DAKIT_INLINE __attribute__((flatten)) void for_each_vector(Index size, const Body& body) {
+    Index start = 0;
+    for (; start + lanes<T> <= size; start += lanes<T>) body(start, Index(lanes<T>));
+    if (start < size) body(start, size % lanes<T>);
+}
+
 // `a` where either is NaN, so put first the operand whose NaN must survive.
 template <class V>
 DAKIT_INLINE V vmax(V a, V b) { return b > a ? b : a; }

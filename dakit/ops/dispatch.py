@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from dakit.ops import fallback
+from dakit.ops import cpp, fallback, native
 from dakit.ops.interface import Backend
 
 
@@ -16,16 +16,25 @@ def _cuda() -> Any:
     return import_module("dakit.ops.cuda")
 
 
+@cache
+def _cpu(build: native.Build) -> Backend:
+    return fallback if build.module is None else cpp.Kernels(build.module)
+
+
 def backend(device: torch.device | str = "cpu") -> str:
     """The back end that serves `device`: "cpp", "cuda" or "torch". DAKIT_OPS=torch forces the last."""
-    if os.environ.get("DAKIT_OPS") == "torch":
-        return "torch"
     device = torch.device(device)
-    return "cuda" if device.type == "cuda" and _cuda().available(device) else "torch"
+    if device.type == "cpu":
+        return "torch" if native.module() is None else "cpp"
+    if device.type == "cuda" and os.environ.get("DAKIT_OPS") != "torch" and _cuda().available(device):
+        return "cuda"
+    return "torch"
 
 
 def kernels_for(tensor: torch.Tensor) -> Backend:
-    """The module whose kernels serve `tensor`."""
+    """The kernels that serve `tensor`."""
+    if tensor.is_cpu:
+        return _cpu(native.build())
     return _cuda() if backend(tensor.device) == "cuda" else fallback
 
 
@@ -37,8 +46,8 @@ def describe() -> dict[str, Any]:
     """
     return {
         "backend": backend(),
-        "instruction_set": None,
-        "reason": "the C++ kernels were not built",
+        "instruction_set": native.build().instruction_set,
+        "reason": native.build().reason,
         "threads": torch.get_num_threads(),
         "cuda": _cuda().describe(),
     }

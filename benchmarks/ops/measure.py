@@ -1,0 +1,100 @@
+"""One forward and backward pass, its peak memory, and the least time that this machine could take on it."""
+
+import ctypes
+import math
+import re
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from benchmarks.ops.cases import Case
+
+Step = Callable[[], object]
+
+
+def finished(work: Step, device: str) -> Step:
+    """`work`, followed by a wait for the device."""
+    return work if device == "cpu" else lambda: (work(), torch.cuda.synchronize())
+
+
+def training_step(function: Callable[..., Tensor], inputs: list[Tensor]) -> Step:
+    """The value, then `backward` into new `.grad` tensors, so that every gradient is really written."""
+    leaves = [tensor for tensor in inputs if tensor.requires_grad]
+    upstream = torch.full_like(function(*inputs), 0.7)
+
+    def step() -> None:
+        function(*inputs).backward(upstream)
+        for leaf in leaves:
+            leaf.grad = None
+
+    return finished(step, inputs[0].device.type)
+
+
+def seconds(step: Step) -> float:
+    start = time.perf_counter()
+    step()
+    return time.perf_counter() - start
+
+
+def peak_bytes(step: Step, device: str) -> int | None:
+    """Memory beyond the inputs, gradients included. On a CPU it is resident memory, read on Linux only."""
+    if device != "cpu":
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        step()
+        return torch.cuda.max_memory_allocated() - before
+    if sys.platform != "linux":
+        return None
+
+    def high_water() -> int:
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
+
+    try:
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+    except (AttributeError, OSError):
+        return None
+    before = high_water()
+
+    def measured() -> int:
+        torch.get_num_threads()  # applies torch's thread count to this thread
+        step()
+        return high_water() - before
+
+    # A new thread has no scratch space left from earlier calls.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(measured).result()
+
+
+def _best(work: Step, device: str, repeats: int) -> float:
+    return min(seconds(finished(work, device)) for _ in range(repeats))
+
+
+@cache
+def flop_rate(dtype: torch.dtype, device: str, threads: int) -> float:
+    """Of the faster of torch's two matrix products: MKL's is slow on some processors."""
+    size = 1024 if device == "cpu" else 4096
+    square = torch.randn(size, size).to(device, torch.promote_types(dtype, torch.float32))
+    products = [lambda: square @ square]
+    if device == "cpu" and square.dtype is torch.float32 and torch.backends.mkldnn.is_available():
+        blocked = square.to_mkldnn()
+        products.append(lambda: torch.nn.functional.linear(blocked, blocked))
+    return 2 * size**3 / min(_best(product, device, 8) for product in products)
+
+
+@cache
+def floor_seconds(case: Case, dtype: torch.dtype, device: str, threads: int) -> float:
+    """A trivial op's forward and backward call, plus the case's matrix products or one copy of its inputs."""
+    call = _best(training_step(torch.neg, [torch.ones(1, device=device, requires_grad=True)]), device, 200)
+    if case.op == "mmd":
+        n, m, d = case.sizes
+        return call + 3 * math.prod(case.batch) * (n + m) ** 2 * d / flop_rate(dtype, device, threads)
+    source = torch.cat([x.detach().flatten() for x in case.inputs(dtype, device) if x.requires_grad])
+    target = torch.empty_like(source)
+    return call + _best(lambda: target.copy_(source), device, 8)

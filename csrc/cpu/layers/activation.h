@@ -74,6 +74,13 @@ class Activation {
                 (pool - 1) * width};
     }
 
+    // The same pool of the sample before, which a descending pass takes next.
+    DAKIT_INLINE void prefetch_previous(const float* convolved, const float* pooled) const {
+        prefetch(convolved, -positions * width);
+        prefetch(convolved, (pool - 1 - positions) * width);
+        prefetch(pooled, -pools * outputs);
+    }
+
 public:
     Activation(const Geometry& g, Index pool, bool relu)
         : outputs(g.outputs), width(g.width()), positions(g.positions()), pool(pool), pools(positions / pool),
@@ -94,8 +101,10 @@ public:
         const Index hop = pool * width, outputs = this->outputs, pools = this->pools;
         for (Index c = 0; c < outputs; c += step) {
             const Channels apply = channels(c);
-            for (Index p = 0; p < pools; ++p)
+            for (Index p = 0; p < pools; ++p) {
+                prefetch_previous(convolved + p * hop + c, result + p * outputs + c);
                 store(result + p * outputs + c, apply(convolved + p * hop + c).value, outputs - c);
+            }
         }
     }
 
@@ -106,6 +115,7 @@ public:
                 const Channels apply = channels(c);
                 Floats sum{}, products{};
                 for (Index p = start; p < std::min(start + chunk, pools); ++p) {
+                    prefetch_previous(convolved + p * pool * width + c, upstream + p * outputs + c);
                     const Pooled pooled = apply(convolved + p * pool * width + c);
                     const Floats gradient = apply.gate(pooled, load(upstream + p * outputs + c, outputs - c));
                     sum += gradient, products += gradient * (pooled.late_wins ? pooled.late : pooled.early);

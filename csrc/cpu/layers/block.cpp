@@ -15,6 +15,9 @@ using Settings = std::tuple<Index, Index, Index, bool>;  // stride, padding, poo
 
 constexpr Index grain = 1 << 19;  // multiply-adds that are worth a thread
 
+// Passes with a product ascend and the others descend, so that each starts on what the last left in the cache.
+enum Order { ascending, descending };
+
 void expect(const Tensor& tensor, Index size, bool optional = false) {
     require(tensor.size == size || (optional && !tensor), "conv block: a tensor has the wrong size");
 }
@@ -48,17 +51,17 @@ struct Block {
 
     // Calls body(part, sample).
     template <class Body>
-    void for_each_sample(const Body& body) const {
+    void for_each_sample(Order order, const Body& body) const {
         for_each_range(samples, parts, [&](int part, Index begin, Index end) {
-            for (Index sample = begin; sample < end; ++sample) body(part, sample);
+            for (Index k = begin; k < end; ++k) body(part, order == ascending ? k : begin + end - 1 - k);
         });
     }
 
     // Calls body(part, sample, sums), and adds up the parts' sums.
     template <class Body>
-    Sums sum_over_samples(const Body& body) const {
+    Sums sum_over_samples(Order order, const Body& body) const {
         std::vector<Sums> sums(parts, Sums(g.width()));
-        for_each_sample([&](int part, Index sample) { body(part, sample, sums[part]); });
+        for_each_sample(order, [&](int part, Index sample) { body(part, sample, sums[part]); });
         for (int part = 1; part < parts; ++part) sums[0].add(sums[part]);
         return sums[0];
     }
@@ -82,7 +85,10 @@ void forward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settin
     std::vector<Zeros> scratch(block.parts, Zeros(convolved ? 0 : g.convolved_size()));
     const auto convolve = [&](int part, Index sample) {
         float* to = convolved ? convolved.data + sample * g.convolved_size() : scratch[part].data();
-        convolution(block.padded[part](x.matrix(sample)), to);
+        Lookahead next;
+        next.add(x.data, g.sample_size(), sample + 1).add(convolved.data, g.convolved_size(), sample + 1);
+        if (!measured) next.add(result.data, block.activation.result_size(), sample + 1);
+        convolution(block.padded[part](x.matrix(sample)), to, next);
         return to;
     };
 
@@ -90,7 +96,7 @@ void forward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settin
     if (measured) {
         const double count = block.count();
         const Sums sums = block.sum_over_samples(
-            [&](int part, Index sample, Sums& into) { measure(g, convolve(part, sample), into); });
+            ascending, [&](int part, Index sample, Sums& into) { measure(g, convolve(part, sample), into); });
         for (Index c = 0; c < g.outputs; ++c) {
             const double centre = sums.first[c] / count;
             const double spread = std::max(sums.second[c] / count - centre * centre, 0.0);
@@ -106,7 +112,7 @@ void forward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settin
         }
     }
     block.activation.set(moments.data, gain.data, bias.data);
-    block.for_each_sample([&](int part, Index sample) {
+    block.for_each_sample(measured ? descending : ascending, [&](int part, Index sample) {
         const float* from = measured ? convolved.data + sample * g.convolved_size() : convolve(part, sample);
         block.activation.forward(from, result.data + sample * block.activation.result_size());
     });
@@ -130,7 +136,7 @@ void backward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings setti
     const auto upstream_of = [&](Index sample) { return upstream.data + sample * activation.result_size(); };
     activation.set(moments.data, gain.data, bias.data);
     if (measured || gain_gradient || bias_gradient) {
-        const Sums sums = block.sum_over_samples([&](int, Index sample, Sums& into) {
+        const Sums sums = block.sum_over_samples(descending, [&](int, Index sample, Sums& into) {
             activation.reduce(convolved_of(sample), upstream_of(sample), into);
         });
         for (Index c = 0; c < g.outputs; ++c) {
@@ -144,11 +150,14 @@ void backward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings setti
     const InputGradient input_gradient(g, weights.data);
     std::vector<InputGradient::Workspace> spaces(block.parts, InputGradient::Workspace(input_gradient));
     std::vector<WeightGradient> weight_sums(block.parts, WeightGradient(g));
-    block.for_each_sample([&](int part, Index sample) {
+    block.for_each_sample(ascending, [&](int part, Index sample) {
         float* gradient = spaces[part].upstream();
         activation.backward(convolved_of(sample), upstream_of(sample), gradient);
-        if (weight_gradient) weight_sums[part].add(block.padded[part](x.matrix(sample)), gradient);
-        if (x_gradient) input_gradient(spaces[part], x_gradient.data + sample * g.sample_size());
+        Lookahead next;
+        next.add(convolved.data, g.convolved_size(), sample + 1).add(upstream.data, activation.result_size(), sample + 1);
+        next.add(x.data, g.sample_size(), sample + 1).add(x_gradient.data, g.sample_size(), sample + 1);
+        if (weight_gradient) weight_sums[part].add(block.padded[part](x.matrix(sample)), gradient, next);
+        if (x_gradient) input_gradient(spaces[part], x_gradient.data + sample * g.sample_size(), next);
     });
     if (!weight_gradient) return;
     for (int part = 1; part < block.parts; ++part) weight_sums[0].add(weight_sums[part]);

@@ -64,8 +64,8 @@ public:
     // The weight of each output for one input at one tap.
     const float* row(Index tap, Index input) const { return matrix.data() + (tap * g.inputs + input) * g.width(); }
 
-    void operator()(const float* padded, float* convolved) const {
-        multiply({padded, g.hop(), 1, matrix.data(), convolved, g.positions(), g.patch(), g.width()});
+    void operator()(const float* padded, float* convolved, Lookahead& lookahead) const {
+        multiply({padded, g.hop(), 1, matrix.data(), convolved, g.positions(), g.patch(), g.width(), lookahead});
     }
 };
 
@@ -77,10 +77,10 @@ class WeightGradient {
 public:
     explicit WeightGradient(const Geometry& geometry) : g(geometry), matrix(g.patch() * g.width()) {}
 
-    void add(const float* padded, const float* upstream) {
+    void add(const float* padded, const float* upstream, Lookahead& lookahead) {
         for (Index first = 0; first < g.positions(); first += chunk)
             multiply({padded + first * g.hop(), 1, g.hop(), upstream + first * g.width(), matrix.data(), g.patch(),
-                      std::min(chunk, g.positions() - first), g.width(), true});
+                      std::min(chunk, g.positions() - first), g.width(), lookahead, true});
     }
 
     void add(const WeightGradient& other) {
@@ -133,11 +133,12 @@ public:
         }
     }
 
-    void operator()(Workspace& space, float* gradient) const {
+    void operator()(Workspace& space, float* gradient, Lookahead& lookahead) const {
         const Index first = g.padding / g.stride, rows = hops() - first, hop = g.hop(), width = hop_width();
         const bool in_place = width == hop && g.padding % g.stride == 0 && g.length % g.stride == 0;
         float* result = in_place ? gradient : space.hops.data();
-        multiply({space.padded.data() + first * g.width(), g.width(), 1, matrix.data(), result, rows, depth(), width});
+        const float* upstream = space.padded.data() + first * g.width();
+        multiply({upstream, g.width(), 1, matrix.data(), result, rows, depth(), width, lookahead});
         if (in_place) return;
         if (width > hop)
             for (Index row = 1; row < rows; ++row) std::copy_n(result + row * width, hop, result + row * hop);

@@ -34,6 +34,35 @@ void transpose_rows(Index rows, Index columns, const From& from, const To& to) {
         }
 }
 
+// Memory that the next sample will need. Products fetch it bit by bit, while their arithmetic hides the wait.
+class Lookahead {
+    struct Range { std::uintptr_t next, end; };
+    Range ranges[4];
+    int count = 0, current = 0;
+
+public:
+    // For an array of (samples, size) that may be null. At most four.
+    Lookahead& add(const float* array, Index size, Index next_sample) {
+        const auto start = reinterpret_cast<std::uintptr_t>(array) + next_sample * size * sizeof(float);
+        if (array) ranges[count++] = {start, start + size * sizeof(float)};
+        return *this;
+    }
+
+    // Where to fetch about `bytes` from, or 0 when nothing is left.
+    std::uintptr_t take(Index bytes) {
+        if (current == count) return 0;
+        const std::uintptr_t from = ranges[current].next;
+        if ((ranges[current].next += bytes) >= ranges[current].end) ++current;
+        return from;
+    }
+};
+
+// A hint, so any address will do.
+DAKIT_INLINE void prefetch(std::uintptr_t address) { __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2); }
+DAKIT_INLINE void prefetch(const float* base, Index offset) {
+    prefetch(reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(float));
+}
+
 // result (rows, width) = left (rows, depth) x right (depth, width), where `width` is whole vectors.
 // The left matrix has any strides. Its rows may overlap, so a signal's patches need no copy.
 struct Product {
@@ -42,6 +71,7 @@ struct Product {
     const float* right;
     float* result;
     Index rows, depth, width;
+    Lookahead& lookahead;
     bool accumulate = false;
 };
 
@@ -50,7 +80,11 @@ DAKIT_INLINE void multiply_tile(const Product& product, Index row, Index column)
     const Index width = product.width, row_stride = product.row_stride, depth_stride = product.depth_stride;
     const float *left = product.left + row * row_stride, *right = product.right + column;
     Floats sums[Rows][Vectors] = {};
-    for (Index k = product.depth; k > 0; --k, left += depth_stride, right += width) {
+    Index pace = Vectors == 1 ? 24 : 32;  // bytes an iteration
+    std::uintptr_t ahead = product.lookahead.take(product.depth * pace);
+    if (!ahead) ahead = reinterpret_cast<std::uintptr_t>(left), pace = 0;
+    for (Index k = product.depth; k > 0; --k, left += depth_stride, right += width, ahead += pace) {
+        prefetch(ahead);
         Floats factors[Vectors];
         DAKIT_UNROLL
         for (int v = 0; v < Vectors; ++v) factors[v] = load(right + v * step);

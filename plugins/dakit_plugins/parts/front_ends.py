@@ -43,8 +43,8 @@ class Standardize(dakit.FrontEnd):
 class Raw(dakit.FrontEnd):
     """The waveform without its DC offset, at a standard level."""
 
-    level: Literal["window", "source"] = "window"
-    """window: each has unit RMS, so gain never matters. source: the source as a whole has, so loudness counts."""
+    level: Literal["source", "window"] = "source"
+    """What gets unit RMS: the source as a whole, so that loudness counts, or each window, so that it doesn't."""
 
     source_rms: Tensor
 
@@ -65,8 +65,6 @@ class Raw(dakit.FrontEnd):
 
 class Amplitude(Raw):
     """The first half of the FFT's amplitudes: 2048 for a window of 4096."""
-
-    level: Literal["window", "source"] = "source"
 
     def forward(self, samples: Tensor, conditions: dakit.Conditions | None = None) -> Tensor:
         length = samples.shape[-1]

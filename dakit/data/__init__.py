@@ -5,7 +5,7 @@ from dakit.data.channels import SPECTRUM, Channel, choose, interpret, join, spli
 from dakit.data.checks import Problem, check
 from dakit.data.dataset import Dataset, data_folder, parse_dataset
 from dakit.data.faults import Faults, recording_faults, signal_faults, window_faults
-from dakit.data.layout import Layout, find_layout
+from dakit.data.layout import HEAD_ROWS, Layout, find_layout
 from dakit.data.limits import limit_expansion
 from dakit.data.loading import Survey, load
 from dakit.data.manifest import write_manifest
@@ -19,6 +19,7 @@ from dakit.data.signals import Allowance, LazySignal, RawFile
 from dakit.data.windows import Windows, stream_windows
 
 __all__ = [
+    "HEAD_ROWS",
     "SPECTRUM",
     "Allowance",
     "ArrayReader",

@@ -13,7 +13,7 @@ TIME_NAMES = re.compile(
     r"t|(elapsed|relative|rel|sample|date|unix|epoch)?time(stamps?)?|times|elapsed|date|xvalue"
     r"|zeit|zeitstempel|temps|tiempo|tempo|tijd|时间"
 )
-INDEX_NAMES = re.compile(r"index|idx|id|no|nr|row|count|counter|unnamed\d*|(sample|row)(index|number|no|id)")
+INDEX_NAMES = re.compile(r"index|idx|id|no|nr|row|counter|unnamed\d*|(sample|row)(index|number|no|id)")
 _FREQUENCY_NAMES = re.compile(r"f|hz|cpm|orders?|.*(freq|fréq|frec|频率).*")
 _SLOWEST_IN_SECONDS = 100.0  # Hz. A slower time column that names no unit may well be in milliseconds.
 _MIN_UNNAMED = 16  # a shorter signal could rise throughout by chance

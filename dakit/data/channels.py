@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dakit.data.axes import Axis, as_axis
+from dakit.data.axes import TIME_NAMES, Axis, as_axis
 from dakit.data.limits import limit_channels
 from dakit.data.notation import RATE_NAMES, SPEED_NAMES, key, split_unit, stated_rate, stated_rpm
 from dakit.data.signals import LazySignal, Signal
@@ -73,7 +73,8 @@ def interpret(
         leaf = re.split(r"(?<=\w)[./](?=[^\W\d])(?![^(\[]*[)\]])", column.name)[-1]
         head = column.values(_PROBE)
         base, unit = split_unit(leaf)
-        if head.dtype.kind == "c" or not len(head):
+        timed_waveform = column.sample_rate and not TIME_NAMES.fullmatch(base) and head.dtype.kind != "M"
+        if column.flaw == SPECTRUM or not len(head) or (timed_waveform and not SPEED_NAMES.fullmatch(base)):
             signals[position] = column
         elif axis := as_axis(leaf, head):
             axes[position] = as_axis(leaf, column.values()) or axis

@@ -63,7 +63,7 @@ def window_faults(recording: Recording, starts: ArrayLike, length: int, sample_r
 
 
 def recording_faults(recording: Recording, budget: int = 2**23) -> tuple[float, bool]:
-    """The share of a recording that is flat, and whether it is clipped, from about `budget` values."""
+    """The flat share of a recording, and whether it is clipped, from about `budget` values."""
     count = max(8, budget // (_BLOCK * recording.channels))
     values = np.concatenate(list(recording.excerpts(count, _BLOCK)), axis=1)
     length = min(_BLOCK, values.shape[1])

@@ -11,6 +11,7 @@ from dakit.data.notation import MISSING, UNITS, key, parse_number
 from dakit.data.sheet import CLOCK, LABEL_NAMES, PATH_NAMES, text_of
 
 Cells = Sequence[Any]
+HEAD_ROWS = 1000  # enough rows to reach past any block of metadata
 _EMPTY, _VALUE, _TEXT = range(3)
 _RUN = 5  # this many rows of values in a row are the table, not metadata
 _TAIL = 24  # rows that show what the table's columns hold

@@ -134,4 +134,4 @@ def rate_from_step(step: float) -> float:
     """The rate in Hz for an interval in seconds that was rounded when it was written."""
     digits = len(f"{step:.6e}".split("e")[0].replace(".", "").rstrip("0"))
     last_place = 10.0 ** (math.floor(math.log10(step)) - digits + 1)
-    return roundest(1 / step, 0.51 * last_place / step if digits >= 4 else 1e-7)
+    return roundest(1 / step, 0.51 * last_place / step if digits >= 3 else 1e-7)

@@ -76,7 +76,7 @@ def _to_times(cells: NDArray[Any]) -> NDArray[Any]:
         if text.str.contains(r"^\d{4}-").all():
             moments = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
             return moments.dt.tz_localize(None).to_numpy()
-    # Only differences matter, so a date in a local spelling is left out; at midnight the clock goes backwards.
+    # Only differences matter, so a date in a local spelling is left out.
     return pd.to_timedelta(text.str.extract(CLOCK)[1], errors="coerce").to_numpy()
 
 

@@ -75,6 +75,17 @@ class RawFile(LazySignal):
         self.path, self.offset, self.dtype = path.resolve(), offset, dtype
         self.shape, self.interleaved = shape, interleaved
 
+    @classmethod
+    def of_array(
+        cls, path: Path, offset: int, dtype: np.dtype[Any], shape: Sequence[int]
+    ) -> "RawFile | None":
+        """A row-major vector or matrix of numbers, with time along its longer side; else None."""
+        sides = [side for side in shape if side != 1]
+        if dtype.kind not in "iuf" or len(sides) not in (1, 2) or 0 in sides:
+            return None
+        rows, columns = [1, *sides][-2:]
+        return cls(path, offset, dtype, (min(rows, columns), max(rows, columns)), interleaved=rows > columns)
+
     def read(self, start: int, stop: int) -> NDArray[Any]:
         channels, samples = self.shape
         try:

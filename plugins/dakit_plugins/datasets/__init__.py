@@ -6,6 +6,8 @@ _DATASETS = {
     "cwru": "cwru:Cwru",
     "uestc": "uestc:Uestc",
     "hit-sm": "hit_sm:HitSm",
+    "jnu": "jnu:Jnu",
+    "paderborn": "paderborn:Paderborn",
     "features": "features:Features",
 }
 

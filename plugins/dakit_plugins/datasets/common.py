@@ -1,12 +1,13 @@
 """What the bearing datasets share."""
 
 import csv
+from collections.abc import Collection
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
 from dakit import DataError, SettingsError
-from dakit.data import Allowance, Bearing, Channel, Dataset, Recording, join
+from dakit.data import Allowance, Bearing, Channel, Dataset, Recording, data_folder, join
 
 Fault = Literal["healthy", "inner", "outer", "ball"]
 
@@ -18,6 +19,18 @@ _MEMORY_BUDGET = 192 * 2**20
 def catalogue(name: str) -> list[dict[str, str]]:
     """The rows of a list of files that ships beside this module."""
     return list(csv.DictReader(files(__package__).joinpath(f"{name}.csv").read_text("utf-8").splitlines()))
+
+
+def local_files(dataset: str, names: Collection[str]) -> list[tuple[Path, str]]:
+    """Each named file, at any depth under the dataset's folder, with its path from the data folder."""
+    folder = data_folder() / dataset
+    present = {file.name: file for file in folder.rglob("*")}
+    if missing := [name for name in names if name not in present]:
+        raise DataError(
+            f"dakit does not download {dataset}, and {folder} lacks {len(missing)} of the files asked for, "
+            f"such as {missing[0]}. Unpack your copy there, choose fewer files, or set DAKIT_DATA."
+        )
+    return [(present[name], present[name].relative_to(folder.parent).as_posix()) for name in names]
 
 
 class BearingDataset(Dataset):

@@ -7,6 +7,13 @@ _READERS = {
     "matlab:Matlab": ["mat"],
     "numpy_files:Npy": ["npy"],
     "numpy_files:Npz": ["npz"],
+    "sound:Sound": ["wav", "flac", "w64", "rf64"],
+    "tdms:Tdms": ["tdms"],
+    "uff:Uff": ["uff", "unv", "uff58"],
+    "lvm:Lvm": ["lvm"],
+    "parquet:Parquet": ["parquet"],
+    "hdf5:Hdf5": ["h5", "hdf5"],
+    "workbook:Workbook": ["xlsx", "xlsm"],
 }
 
 

@@ -28,18 +28,10 @@ class Npy(ArrayReader):
 
     def signals(self, path: Path) -> dict[str, Any]:
         arrays = self.arrays(path)
-        mapped = arrays.get("")
-        if (
-            mapped is None
-            or mapped.dtype.kind not in "iuf"
-            or (array := np.atleast_2d(mapped.squeeze())).ndim > 2
-        ):
+        if (mapped := arrays.get("")) is None:
             return arrays
-        array = array.T if array.shape[0] > array.shape[1] else array
-        shape = (array.shape[0], array.shape[1])
-        return {
-            "": RawFile(path, mapped.offset, array.dtype, shape, interleaved=not array.flags.c_contiguous)
-        }
+        shape = mapped.shape if mapped.flags.c_contiguous else mapped.shape[::-1]
+        return {"": RawFile.of_array(path, mapped.offset, mapped.dtype, shape) or mapped}
 
 
 class Npz(ArrayReader):

@@ -13,10 +13,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from dakit import DataError
-from dakit.data import Layout, Sheet, TableReader, decimal_mark, find_layout, parse_number
+from dakit.data import HEAD_ROWS, Sheet, TableReader, decimal_mark, find_layout, parse_number
 
-_HEAD_LINES = 1000  # metadata blocks are shorter than this
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030", "cp932", "cp1251"]
+# A few accents among many numbers are too little to tell other code pages from this one.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?\d+(,\d+)?([eE][+-]?\d+)?\s*")
 SPACES = " "
 
@@ -25,18 +25,22 @@ class Text(TableReader):
     """CSV, TSV and text with columns separated by spaces."""
 
     def sheets(self, path: Path) -> list[Sheet]:
-        from charset_normalizer import from_bytes
+        return text_sheets(decode(path))
 
-        decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
-        if decoded is None:
-            raise DataError("it is not text in a known encoding. Save it as CSV UTF-8.")
-        return text_sheets(str(decoded))
+
+def decode(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
+    if decoded is None:
+        raise DataError("it is not text in Unicode or Windows-1252. Save it as CSV UTF-8.")
+    return str(decoded)
 
 
 def text_sheets(text: str) -> list[Sheet]:
     """The one table in a text, or none."""
     data = text.encode()
-    lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), _HEAD_LINES))
+    lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), HEAD_ROWS))
     delimiter = _delimiter([line.strip("\r\n") for line in lines if line.strip()])
     rows, first_lines = _split(lines, delimiter)
     if (layout := find_layout(rows)) is None:
@@ -48,7 +52,7 @@ def text_sheets(text: str) -> list[Sheet]:
         decimal = "," if delimiter == ";" else None
 
     def read(as_text: Collection[int]) -> list[NDArray[Any]]:
-        return _parse(body, delimiter, decimal, layout, as_text, first_lines[layout.start])
+        return parse_rows(body, delimiter, decimal, len(layout.names), as_text, first_lines[layout.start])
 
     return [Sheet(layout.names, read, layout.facts, decimal)]
 
@@ -112,12 +116,17 @@ def _is_one_column(lines: Sequence[str]) -> bool:
     return bool(above) and "," not in above[-1]
 
 
-def _parse(
-    body: bytes, delimiter: str, decimal: str | None, layout: Layout, as_text: Collection[int], skipped: int
+def parse_rows(
+    body: bytes,
+    delimiter: str,
+    decimal: str | None,
+    width: int,
+    as_text: Collection[int] = (),
+    skipped: int = 0,
 ) -> list[NDArray[Any]]:
+    """The first `width` columns of the rows in `body`, which lies `skipped` lines into its file."""
     import pandas as pd
 
-    width = len(layout.names)
     # Spreadsheets pad rows with delimiters, and write an empty row as nothing but delimiters.
     padded = max(width, body[: 2**20].lstrip().split(b"\n")[0].split(b"\r")[0].count(delimiter.encode()) + 1)
     try:

@@ -1,0 +1,42 @@
+"""The contracts of where data comes from: file readers and named datasets."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dakit.data import Dataset, Reader, Table, check
+from dakit.testing.subject import Subject, require
+
+
+def check_reader(reader: Any, /, *files: str | Path) -> None:
+    """Check a subclass of `dakit.data.Reader`, or the one registered for an extension, on good files."""
+    subject = Subject("readers", Reader, reader, {})
+    for file in map(Path, files):
+        with subject.promise(f"read {file.name} as named signals, the same each time, leaving it alone"):
+            content = file.read_bytes()
+            first, second = (subject.new().channels(file) for _ in range(2))
+            require(len({channel.name for channel in first}) == len(first), "two channels share a name")
+            require(any(channel.flaw is None for channel in first), "it found no usable channel")
+            for channel, again in zip(first, second, strict=True):
+                if channel.flaw is None:
+                    values = channel.values()
+                    require(values.shape == (channel.samples,) and values.dtype.kind in "iuf", channel.name)
+                    require(np.array_equal(values, again.values(), equal_nan=True), "two readings differ")
+                    rate = channel.sample_rate
+                    require(rate is None or 0 < rate < np.inf, f"its sampling rate is {rate}")
+            require(file.read_bytes() == content, "the file changed")
+
+
+def check_dataset(dataset: Any, /, *, read: bool = True, **settings: Any) -> None:
+    """Check a subclass of `dakit.data.Dataset`, or a registered one. Reading it may download it."""
+    subject = Subject("datasets", Dataset, dataset, settings)
+    with subject.promise("say in `credit` whom to cite"):
+        require(subject.cls.credit)
+    if read:
+        with subject.promise("give labelled recordings or a labelled table that can serve as a source"):
+            data = subject.new().read()
+            labels = data.labels if isinstance(data, Table) else [recording.label for recording in data]
+            require(len(data) and labels is not None and None not in list(labels), "a label is missing")
+            fatal = [problem.message for problem in check(data) if problem.fatal]
+            require(not fatal, " ".join(fatal))

@@ -1,0 +1,242 @@
+"""The contract of a method, tried on a dozen tiny fits."""
+
+import copy
+import random
+import tempfile
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import torch
+
+from dakit import fitting, runs
+from dakit.component import declared_settings
+from dakit.engine.callbacks import Callback, Step
+from dakit.engine.checkpoints import Checkpoints
+from dakit.engine.learner import Learner
+from dakit.engine.method import Method
+from dakit.errors import DakitWarning, DataError, FitError, SettingsError, suggest
+from dakit.model import Model
+from dakit.testing import problems
+from dakit.testing.subject import Subject, copies, differing, require, require_close, require_identical
+
+TINY = {"steps": 12, "batch_size": 16, "windows": 24}
+FEW_STEPS = 3
+
+
+def check_method(method: Any, /, *, skip: Collection[str] = (), **settings: Any) -> None:
+    """Fit a method on hard inputs, and check all that dakit promises of every method.
+
+    Args:
+        method: A subclass of `dakit.Method` or `dakit.Learner`, or its registered name.
+        skip: Promises that the method does not make, by their keys in `dakit.testing.methods.PROMISES`.
+        **settings: The method's. Steps, batch size and windows are tiny unless given.
+    """
+    for name in skip:
+        if name not in PROMISES:
+            raise SettingsError(f"There is no promise {name!r} to skip. {suggest(name, PROMISES)}")
+    subject = Subject("methods", Learner, method, settings)
+    with subject.promise("fit 65 samples"):
+        trial = Trial(subject)
+    for name, (words, test) in PROMISES.items():
+        if name not in skip:
+            with subject.promise(words):
+                test(trial)
+
+
+class Trial:
+    """One fit on an easy problem, and ways to vary it."""
+
+    def __init__(self, subject: Subject[Learner]) -> None:
+        self.subject = subject
+        self.declared = declared_settings(subject.cls)
+        self.by_gradients = issubclass(subject.cls, Method)
+        try:
+            self._begin(problems.rows)
+        except (DataError, SettingsError):  # a method may take nothing but recordings
+            self._begin(problems.recordings)
+
+    def _begin(self, side: Any) -> None:
+        self.side = side
+        self.source, self.target = side(65, seed=1), side(65, seed=2, shift=0.5).samples
+        self.model = self.fit(self.source, self.target)
+
+    def fit(self, source: problems.Side | Model, target: Any, **options: Any) -> Model:
+        tiny = {**TINY, **({"window": problems.WINDOW} if isinstance(target, list) else {})}
+        chosen = {key: value for key, value in tiny.items() if key not in self.subject.settings} | options
+        arguments = {key: chosen.pop(key) for key in ("domains", "callbacks", "checkpoints") if key in chosen}
+        learner = self.subject.new(**{key: value for key, value in chosen.items() if key in self.declared})
+        data, labels = (source, None) if isinstance(source, Model) else source
+        model = fitting.fit(learner, data, target, labels=labels, **arguments)
+        require(np.isfinite(model.diagnose(target).probabilities).all(), "its probabilities are not finite")
+        return model
+
+    def require_same_predictions(self, other: Model) -> None:
+        ours, theirs = (model.diagnose(self.target).probabilities for model in (self.model, other))
+        require(np.array_equal(ours, theirs), "the predictions differ")
+
+
+def _predicts_rows_alone(trial: Trial) -> None:
+    model, target = trial.model, trial.target
+    together = model.diagnose(target).probabilities
+    require(together.shape == (len(target), len(model.classes)), "it needs one logit for each class")
+    require_close(model.diagnose(target[:1]).probabilities, together[:1], 1e-3)
+    require_close(model.transform(target[1:3]), model.transform(target)[1:3], 1e-3)
+    trial.require_same_predictions(model)
+
+
+def _repeats(trial: Trial) -> None:
+    torch.manual_seed(1)
+    before = _random_state()
+    source, target = copy.deepcopy((trial.source, trial.target))
+    again = trial.fit(source, target)
+    require(_random_state() == before, "it drew from a global generator. Use torch's, which dakit seeds")
+    require_identical(again.learner, trial.model.learner)
+    trial.require_same_predictions(again)
+    if isinstance(target, np.ndarray):
+        untouched = np.array_equal(source.samples, trial.source.samples) and np.array_equal(
+            target, trial.target
+        )
+        require(untouched, "it changed the caller's arrays")
+
+
+def _random_state() -> tuple[Any, ...]:
+    _, keys, *position = np.random.get_state()
+    return random.getstate(), bytes(keys), position, torch.get_rng_state().tolist()  # type: ignore[arg-type]
+
+
+def _saves(trial: Trial) -> None:
+    own = {key: value for key, value in trial.subject.settings.items() if callable(value)}
+    with tempfile.TemporaryDirectory() as folder:
+        trial.model.save(folder)
+        trial.require_same_predictions(runs.load(folder, method=trial.subject.cls, **own))
+    for duplicate in copies(trial.model, of=[trial.subject.cls]):
+        trial.require_same_predictions(duplicate)
+
+
+def _adapts(trial: Trial) -> None:
+    learner = trial.model.learner
+    # One that chooses among methods may rightly choose not to adapt.
+    if learner.needs_target and type(learner) is trial.subject.cls:
+        other = trial.fit(trial.source, trial.side(65, seed=3, shift=-0.5).samples)
+        require(differing(other.learner, learner), "another target gave the same weights")
+
+
+def _uses_its_weight(trial: Trial) -> None:
+    if "weight" in trial.declared and trial.subject.new().settings["weight"]:
+        without = trial.fit(trial.source, trial.target, weight=0)
+        ours, theirs = (model.transform(trial.target) for model in (trial.model, without))
+        same = np.array_equal(ours, theirs) and np.array_equal(
+            *(model.diagnose(trial.target).probabilities for model in (trial.model, without))
+        )
+        require(not same, "weight=0 changes nothing. Is the loss detached?")
+
+
+def _learns(trial: Trial) -> None:
+    samples, numbers = trial.side(1044, seed=4)
+    names = ["inner race", "außen", "3"]
+    target = trial.side(37, seed=5, shift=0.1)
+    model = trial.fit(problems.Side(samples, np.array(names)[numbers]), target.samples, batch_size=64)
+    require(model.classes[: len(names)] == sorted(names), f"the labels came back as {model.classes}")
+    if isinstance(samples, np.ndarray):  # recordings take more steps than a check has
+        likeliest = model.diagnose(target.samples).probabilities[:, : len(names)].argmax(1)
+        accuracy = np.mean(np.array(sorted(names))[likeliest] == np.array(names)[target.labels])
+        require(accuracy > 0.7, f"it gets {accuracy:.0%} of three well-separated classes right")
+
+
+def _bears_missing_classes(trial: Trial) -> None:
+    samples, numbers = trial.source
+    source = problems.Side(samples, np.where(numbers, 7, -1))
+    model = trial.fit(source, trial.target[:: problems.CLASSES], batch_size=2)
+    require(model.classes[:2] == [-1, 7], f"the labels came back as {model.classes}")
+
+
+def _takes_several_sources(trial: Trial) -> None:
+    domains = np.arange(len(trial.source.labels)) // problems.CLASSES % 4
+    trial.fit(trial.source, trial.target, domains=domains, batch_size=3, steps=FEW_STEPS)
+
+
+def _ignores_names(trial: Trial) -> None:
+    source, target = problems.recordings(3, seed=1), problems.recordings(3, seed=2, shift=0.5).samples
+    dead = target[0].replace(signal=np.zeros(target[0].samples, np.float32), path="dead.wav")
+    target.append(dead)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DakitWarning)
+        model = trial.fit(source, target, steps=FEW_STEPS)
+    require(any("dead.wav" in str(warning.message) for warning in caught), "no warning named the flat one")
+    disguised = [r.replace(path=f"{n}.wav", label=f"class {n % 2}") for n, r in enumerate(reversed(target))]
+    require_identical(trial.fit(source, disguised, steps=FEW_STEPS).learner, model.learner)
+
+
+class _Breakdown(Callback):
+    """Makes the classifier and the extractor give NaN in the last step but one."""
+
+    def on_start(self, method: Method, steps: int) -> None:
+        self._method, self.step = method, max(steps - 1, 2)
+
+    def on_step(self, step: Step) -> None:
+        if step.number == self.step - 1:
+            for network in (self._method.extractor, self._method.classifier):
+                network.register_forward_hook(lambda module, inputs, output: output * torch.nan)
+
+
+def _resumes(trial: Trial) -> None:
+    if not trial.by_gradients:
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        breakdown, last = _Breakdown(), len(next(iter(trial.model.history.values())))
+        try:
+            checkpoints = Checkpoints(folder, steps=max(last - 3, 1))
+            trial.fit(trial.source, trial.target, callbacks=[breakdown], checkpoints=checkpoints)
+        except FitError as error:
+            require(f"step {breakdown.step}" in str(error), f"the message lacks the step: {error}")
+        else:
+            raise AssertionError("it trained on through NaN")
+        resumed = trial.fit(trial.source, trial.target, checkpoints=Checkpoints(folder, resume=True))
+    names = differing(resumed.learner, trial.model.learner)
+    require(not names, "the resumed fit ended elsewhere. Keep all that changes in parameters and buffers")
+
+
+def _trains_in_mixed_precision(trial: Trial) -> None:
+    if trial.by_gradients:
+        trial.fit(trial.source, trial.target, precision="bfloat16", steps=FEW_STEPS)
+
+
+def _reports_collapse(trial: Trial) -> None:
+    if not isinstance(trial.target, np.ndarray):
+        return
+    featureless = problems.Side(np.ones_like(trial.source.samples), trial.source.labels)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DakitWarning)
+        try:
+            trial.fit(featureless, trial.target, steps=FEW_STEPS)
+        except (FitError, DataError):
+            return
+    require(any("fit failed" in str(warning.message) for warning in caught), "it was reported as a result")
+
+
+def _starts_from_a_run(trial: Trial) -> None:
+    if trial.subject.cls.source_free:
+        start = copy.deepcopy(trial.model)
+        adapted = trial.fit(start, trial.target)
+        require_identical(start.learner, trial.model.learner)
+        require(adapted.classes == start.classes, f"the labels came back as {adapted.classes}")
+        require(differing(adapted.learner, start.learner), "it did not adapt")
+
+
+PROMISES = {
+    "rows alone": ("predict for each sample regardless of the rest of the batch", _predicts_rows_alone),
+    "repeats": ("repeat itself under one seed, and leave the caller's state alone", _repeats),
+    "saves": ("predict the same once saved and loaded, pickled or copied", _saves),
+    "adapts": ("depend on the target, or set needs_target = False", _adapts),
+    "weight": ("depend on its weight", _uses_its_weight),
+    "learns": ("learn from 1,044 samples with text labels, for a target of 37", _learns),
+    "missing classes": ("bear batches of two and a target of one class", _bears_missing_classes),
+    "several sources": ("take several sources, though a batch may lack some", _takes_several_sources),
+    "recordings": ("fit recordings, a flat one included, blind to the target's names", _ignores_names),
+    "resumes": ("stop at a NaN, and resume exactly from the last good checkpoint", _resumes),
+    "mixed precision": ("train under autocast", _trains_in_mixed_precision),
+    "collapse": ("report a fit that gives every source sample one class", _reports_collapse),
+    "source-free": ("adapt a saved run without source data, leaving it unchanged", _starts_from_a_run),
+}

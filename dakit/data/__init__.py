@@ -2,12 +2,12 @@
 
 from dakit.data.bearing import Bearing
 from dakit.data.channels import SPECTRUM, Channel, choose, interpret, join, split_array
-from dakit.data.checks import Problem, check
+from dakit.data.checks import Problem, check, rate_leak
 from dakit.data.dataset import Dataset, data_folder, parse_dataset
 from dakit.data.faults import Faults, recording_faults, signal_faults, window_faults
-from dakit.data.layout import HEAD_ROWS, Layout, find_layout
+from dakit.data.layout import HEAD_ROWS, Layout, count_footer, find_layout, warn_of_empty_rows
 from dakit.data.limits import limit_expansion
-from dakit.data.loading import Survey, load
+from dakit.data.loading import load
 from dakit.data.manifest import write_manifest
 from dakit.data.notation import decimal_mark, parse_number, rate_from_step, stated_rate, stated_rpm
 from dakit.data.output import write_csv
@@ -16,6 +16,7 @@ from dakit.data.recording import Recording, Table, split_by_time
 from dakit.data.resampling import common_rate, resample
 from dakit.data.sheet import Sheet
 from dakit.data.signals import Allowance, LazySignal, RawFile
+from dakit.data.survey import Survey
 from dakit.data.windows import Windows, stream_windows
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "check",
     "choose",
     "common_rate",
+    "count_footer",
     "data_folder",
     "decimal_mark",
     "find_layout",
@@ -51,6 +53,7 @@ __all__ = [
     "parse_dataset",
     "parse_number",
     "rate_from_step",
+    "rate_leak",
     "read_channels",
     "recording_faults",
     "resample",
@@ -60,6 +63,7 @@ __all__ = [
     "stated_rate",
     "stated_rpm",
     "stream_windows",
+    "warn_of_empty_rows",
     "window_faults",
     "write_csv",
     "write_manifest",

@@ -16,6 +16,7 @@ TIME_NAMES = re.compile(
 INDEX_NAMES = re.compile(r"index|idx|id|no|nr|row|counter|unnamed\d*|(sample|row)(index|number|no|id)")
 _FREQUENCY_NAMES = re.compile(r"f|hz|cpm|orders?|.*(freq|fréq|frec|频率).*")
 _SLOWEST_IN_SECONDS = 100.0  # Hz. A slower time column that names no unit may well be in milliseconds.
+_MOST_DOUBT = 0.01  # a rate that rounded times leave less certain than this is unknown
 _MIN_UNNAMED = 16  # a shorter signal could rise throughout by chance
 
 
@@ -27,7 +28,6 @@ class Axis:
     kind: Literal["time", "index", "frequency", "unknown"]
     sample_rate: float | None = None
     flaw: str | None = None
-    unit_stated: bool = False
 
 
 def as_axis(name: str, values: NDArray[Any]) -> Axis | None:
@@ -38,8 +38,7 @@ def as_axis(name: str, values: NDArray[Any]) -> Axis | None:
         nanoseconds = (values - values[0]) / np.timedelta64(1, "ns")
         return _time_axis(name, nanoseconds, 1e-9)
     timed = bool(TIME_NAMES.fullmatch(base)) or seconds is not None
-    head = values[:4096].astype(np.float64)
-    steps = np.diff(head[~np.isnan(head)])
+    steps = np.diff(values[np.isfinite(values)].astype(np.float64, copy=False))
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     spectral = bool(_FREQUENCY_NAMES.fullmatch(base)) or unit in ("hz", "khz", "cpm")
     named = timed or spectral or INDEX_NAMES.fullmatch(base)
@@ -51,16 +50,14 @@ def as_axis(name: str, values: NDArray[Any]) -> Axis | None:
     if seconds is None and (steps == 1).mean() > 0.9:
         flaw = _time_axis(name, values, None).flaw
         return Axis(name, "index", flaw=flaw)
-    if not named and np.ptp(steps) > 2 * np.median(steps) > 0 and falls:
-        return None  # a drifting sensor
     axis = _time_axis(name, values, seconds)
     return axis if timed or axis.sample_rate else Axis(name, "unknown", flaw=axis.flaw)
 
 
 def _time_axis(name: str, values: NDArray[Any], seconds: float | None) -> Axis:
     """`seconds` is the length of the column's unit, if it names one."""
-    if values.dtype.kind == "f" and np.isnan(values).any():
-        return Axis(name, "time", flaw=f"{name!r} is empty at sample {np.isnan(values).argmax() + 1}")
+    if not (finite := np.isfinite(values)).all():
+        return Axis(name, "time", flaw=f"{name!r} holds no time at sample {finite.argmin() + 1}")
     whole = values.astype(np.int64) if values.dtype.kind in "iu" else values.astype(np.float64)
     times = (whole - whole[0]).astype(np.float64)
     steps = np.diff(times)
@@ -72,7 +69,7 @@ def _time_axis(name: str, values: NDArray[Any], seconds: float | None) -> Axis:
         return Axis(name, "time", flaw=f"{name!r} goes backwards at sample {steps.argmin() + 2}")
     # Rounded times take uneven steps all along. A gap or a repeated row is a rare event.
     odd = np.abs(steps - usual) > 0.6 * usual
-    rounded = usual == 0 or (resolution > 0.5 * usual and odd.mean() > 0.01)
+    rounded = usual == 0 or (resolution > 0.5 * usual and (odd.mean() > 0.01 or odd[-256:].sum() > 8))
     if rounded:
         odd = steps > mean_step + 1.01 * resolution
     if odd.any():
@@ -88,9 +85,16 @@ def _time_axis(name: str, values: NDArray[Any], seconds: float | None) -> Axis:
         return Axis(
             name, "time", flaw=f"{name!r} is not evenly spaced: samples are missing, or the rate changes"
         )
-    rate = roundest(1 / (mean_step * (seconds or 1)), max(2 * wander / times[-1], 1e-9))
-    known = seconds is not None or rate >= _SLOWEST_IN_SECONDS
-    return Axis(name, "time", rate if known else None, unit_stated=seconds is not None)
+    rate, doubt = 1 / mean_step, 2 * wander / times[-1]
+    if usual == 0:
+        # A coarse clock is exact, to one sample, at the moments when it ticks.
+        ticks = np.flatnonzero(steps)
+        if not (span := ticks[-1] - ticks[0]):
+            return Axis(name, "index")
+        rate, doubt = span / (times[ticks[-1] + 1] - times[ticks[0] + 1]), min(doubt, 1.01 / span)
+    rate = roundest(rate / (seconds or 1), max(doubt, 1e-9))
+    known = doubt < _MOST_DOUBT and (seconds is not None or rate >= _SLOWEST_IN_SECONDS)
+    return Axis(name, "time", rate if known else None)
 
 
 def _resolution(values: NDArray[Any], times: NDArray[np.float64]) -> float:

@@ -62,11 +62,15 @@ def split_array(name: str, array: Signal) -> list[Channel]:
 
 
 def interpret(
-    columns: Sequence[Channel], facts: Mapping[str, Any], decimal: str | None = None
+    columns: Sequence[Channel],
+    facts: Mapping[str, Any],
+    decimal: str | None = None,
+    side_by_side: bool = False,
 ) -> list[Channel]:
     """The signals among columns that belong together, with the rate and speed that the file gives them.
 
-    Time, index and frequency columns are taken out. Each signal follows the nearest of them before it.
+    Time, index and frequency columns are taken out. Each signal follows the nearest of them before it
+    that is as long, or whatever its length if the columns stand `side_by_side` in a sheet.
     """
     facts, axes, signals = dict(facts), {}, {}
     for position, column in enumerate(columns):
@@ -76,8 +80,10 @@ def interpret(
         timed_waveform = column.sample_rate and not TIME_NAMES.fullmatch(base) and head.dtype.kind != "M"
         if column.flaw == SPECTRUM or not len(head) or (timed_waveform and not SPEED_NAMES.fullmatch(base)):
             signals[position] = column
-        elif axis := as_axis(leaf, head):
-            axes[position] = as_axis(leaf, column.values()) or axis
+        elif as_axis(leaf, head) and (axis := as_axis(leaf, column.values())):
+            # Further right, an unnamed column that rises unevenly is more likely a temperature than a time.
+            flaw = None if axis.kind == "unknown" and position else axis.flaw
+            axes[position] = replace(axis, flaw=column.flaw or flaw)
         elif SPEED_NAMES.fullmatch(base) or RATE_NAMES.fullmatch(base) or unit == "rpm":
             facts[f"rpm ({unit})" if unit == "rpm" else leaf] = float(np.median(head))
             signals[position] = replace(column, auxiliary=True)
@@ -87,8 +93,10 @@ def interpret(
     longest = max((column.samples for column in signals.values()), default=0)
     found = []
     for position, column in signals.items():
-        same_length = [at for at in axes if columns[at].samples == column.samples]
-        nearest = min(same_length, key=lambda at: _rank(axes[at], position - at), default=None)
+        by_distance = sorted(
+            axes, key=lambda at: (axes[at].kind == "index", at > position, abs(at - position))
+        )
+        own_axes = [axes[at] for at in by_distance if columns[at].samples == column.samples]
         column = replace(
             column,
             sample_rate=column.sample_rate or rate,
@@ -97,17 +105,18 @@ def interpret(
         )
         if _SPECTRUM_NAMES.search(column.name):
             column = replace(column, flaw=SPECTRUM)
-        found.append(column if nearest is None or column.flaw else _placed(column, axes[nearest]))
+        before = by_distance[0] if by_distance and by_distance[0] < position else None
+        if side_by_side and not own_axes and before is not None and axes[before].kind != "index":
+            own_axes = [axes[before]]
+        found.append(_placed(column, own_axes) if own_axes and not column.flaw else column)
     return found
 
 
-def _rank(axis: Axis, distance: int) -> tuple[bool, bool, int]:
-    return axis.kind == "index", distance < 0, abs(distance)
-
-
-def _placed(channel: Channel, axis: Axis) -> Channel:
-    if axis.kind == "frequency" or (axis.kind == "unknown" and _looks_like_amplitudes(channel.values())):
+def _placed(channel: Channel, nearest_first: Sequence[Axis]) -> Channel:
+    axis = nearest_first[0]
+    if axis.kind == "frequency" or (axis.kind == "unknown" and looks_like_amplitudes(channel.values())):
         return replace(channel, flaw=SPECTRUM)
+    axis = next((other for other in nearest_first if other.kind == "time"), axis)
     if axis.flaw:
         return replace(channel, flaw=f"{axis.flaw}. Keep one evenly sampled stretch in each file")
     stated, timed = channel.sample_rate, axis.sample_rate
@@ -119,7 +128,7 @@ def _placed(channel: Channel, axis: Axis) -> Channel:
     return replace(channel, sample_rate=stated or timed)
 
 
-def _looks_like_amplitudes(values: NDArray[Any]) -> bool:
+def looks_like_amplitudes(values: NDArray[Any]) -> bool:
     """Never negative, and mostly near the bottom of its range. A waveform swings about its middle."""
     low, high = values.min(), values.max()
     return bool(low >= 0 and np.median(values) - low < 0.25 * (high - low) and low < 0.05 * high)

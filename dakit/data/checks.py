@@ -1,5 +1,6 @@
 """What looks wrong with the data, all found before any training."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -72,7 +73,8 @@ def _recording_problems(
             except DataError as error:
                 yield Problem(str(error), fatal=True, recording=recording)
     yield from _repeats(source, target, prints)
-    yield from _rate_leak(source, rate)
+    if rate and (leak := rate_leak(source, rate)):
+        yield Problem(f"{leak} Set sample_rate to the lowest rate among the recordings.")
 
 
 def _sensor_problems(recording: Recording, budget: int) -> Iterator[Problem]:
@@ -118,20 +120,22 @@ def _overlap(first: Recording, second: Recording) -> bool:
     return end - max(first.offset, second.offset) > 0.5 / first.sample_rate
 
 
-def _rate_leak(source: list[Recording], rate: float | None) -> Iterator[Problem]:
-    """Resampling down hides the rate. Resampling up does not: the slower recordings keep an empty band."""
+def rate_leak(recordings: Sequence[Recording], rate: float = math.inf) -> str | None:
+    """A sentence on how the sampling rates give the label away, even after resampling to `rate` Hz.
+
+    Resampling down hides a rate. Resampling up does not, since the slower recordings keep an empty band.
+    """
     labels_by_rate = defaultdict(set)
-    for recording in source:
-        if rate and recording.sample_rate and recording.label is not None:
+    for recording in recordings:
+        if recording.sample_rate and recording.label is not None:
             labels_by_rate[min(recording.sample_rate, rate)].add(str(recording.label))
     for low, high in pairwise(sorted(labels_by_rate)):
         if high > 1.01 * low and labels_by_rate[low] != labels_by_rate[high]:
-            yield Problem(
-                f"The sampling rate gives away the label: at {low:g} Hz there is only "
-                f"{', '.join(sorted(labels_by_rate[low]))}, and at {high:g} Hz or more only "
-                f"{', '.join(sorted(labels_by_rate[high]))}. Bring all recordings to {low:g} Hz or less."
+            return (
+                f"The sampling rate gives away the label: at {low:g} Hz there is "
+                f"{', '.join(sorted(labels_by_rate[low]))}, and above it {', '.join(sorted(labels_by_rate[high]))}."
             )
-            return
+    return None
 
 
 def _table_problems(source: Data, target: Data | None) -> Iterator[Problem]:

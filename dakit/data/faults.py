@@ -69,6 +69,6 @@ def recording_faults(recording: Recording, budget: int = 2**23) -> tuple[float, 
     length = min(_BLOCK, values.shape[1])
     blocks = values[:, : values.shape[1] // length * length].reshape(recording.channels, -1, length)
     flat = signal_faults(blocks.transpose(1, 0, 2)).flat
-    # Judged as a whole, rare clipped peaks add up. Dead stretches would pass for a rail, so they are left out.
+    # Judged as a whole, rare clipped peaks add up. Dead stretches would pass for a rail.
     live = blocks[:, ~flat].reshape(1, recording.channels, -1) if flat.any() else values[None]
     return float(flat.mean()), bool(live.size and signal_faults(live).clipped[0])

@@ -8,24 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dakit.data.axes import INDEX_NAMES, TIME_NAMES
+from dakit.data.labels import labels_of
 from dakit.data.notation import key
 from dakit.data.recording import Table
 from dakit.data.sheet import LABEL_NAMES, Sheet, text_of, to_numbers
 from dakit.errors import DakitWarning, DataError
-
-
-def labels_of(cells: NDArray[Any], name: str) -> NDArray[np.str_] | None:
-    """Labels as text, or None if the whole column is empty."""
-    listed = cells.tolist()
-    spelled = {cell: text_of(cell) for cell in set(listed)}
-    labels = np.array([spelled[cell] for cell in listed], str)
-    if (empty := labels == "").all():
-        return None
-    if empty.any():
-        raise DataError(
-            f"{name} has no label in data row {empty.argmax() + 1}. Fill it in, or remove the row."
-        )
-    return labels
 
 
 def _is_bookkeeping(heading: str, values: NDArray[Any]) -> bool:

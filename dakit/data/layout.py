@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 
 from dakit.data.notation import MISSING, UNITS, key, parse_number
 from dakit.data.sheet import CLOCK, LABEL_NAMES, PATH_NAMES, text_of
+from dakit.errors import DakitWarning
 
 Cells = Sequence[Any]
 HEAD_ROWS = 1000  # enough rows to reach past any block of metadata
@@ -17,6 +19,12 @@ _RUN = 5  # this many rows of values in a row are the table, not metadata
 _TAIL = 24  # rows that show what the table's columns hold
 _UNIT = re.compile(r"[(\[].*[)\]]|m?[gv]|gs|g's|volts?|[mµμu]?m(/s.{0,2})?|in/s.?|ips|pa|db|n|°?c|-|%", re.I)
 _FILE = re.compile(r".*\.[A-Za-z]\w{0,7}\"?")
+_SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_ENDS_IN_FRACTION = re.compile(r"[^:=]*\d[.,]\d+")
+_SUMMARY = re.compile(
+    r"((grand )?total|sum|summe|gesamt|mean|average|mittelwert|end|eof|end[ _]of[ _].*):?", re.I
+)
+_REMARK = re.compile(r"(```|\*\*\*|---|===|# ).*|[^\W\d]+:? .* .*")
 _FACT = re.compile(r"([^:=]+)[:=]\s*(.+?)(?:[,;]\s+|\s{2,}|\s(?=\w+=)|$)")
 
 
@@ -34,7 +42,9 @@ def _kind(cell: Any) -> int:
     if isinstance(cell, datetime.date | datetime.time | datetime.timedelta) or parse_number(cell) is not None:
         return _VALUE
     text = text_of(cell)
-    return _EMPTY if text.casefold() in MISSING else _VALUE if CLOCK.fullmatch(text) else _TEXT
+    if text.casefold() in MISSING or _SHEET_ERROR.fullmatch(text):
+        return _EMPTY
+    return _VALUE if CLOCK.fullmatch(text) else _TEXT
 
 
 def _width(cells: Cells) -> int:
@@ -46,7 +56,8 @@ def find_layout(rows: Sequence[Cells]) -> Layout | None:
     filled = [at for at, row in enumerate(rows) if _width(row)]
     table = [rows[at] for at in filled]
     if (header := _manifest_header(table)) is not None:
-        first, headings = header + 1, [table[header]]
+        first = header + 1 + (header + 1 < len(table) and _is_units(table[header + 1]))
+        headings = table[header:first]
     elif (found := _numeric_start(table)) is not None:
         first, headings = found
     else:
@@ -54,6 +65,25 @@ def find_layout(rows: Sequence[Cells]) -> Layout | None:
     width = max(_width(row) for row in [*headings, *table[first : first + 200]])
     start = filled[first] if first < len(filled) else len(rows)
     return Layout(start, _names(headings, width), _facts(table[: first - len(headings)]), bool(headings))
+
+
+def count_footer(last_rows: Sequence[Cells]) -> int:
+    """How many of a table's last rows are totals, remarks or empty."""
+    rows = [[text for cell in row if (text := text_of(cell))] for row in last_rows]
+    openings = Counter(row[0] for row in rows if row)
+
+    def is_footer(row: list[str]) -> bool:
+        remark = len(row) == 1 and _REMARK.fullmatch(row[0]) and not _FILE.fullmatch(row[0])
+        return not row or bool(openings[row[0]] == 1 and (remark or _SUMMARY.fullmatch(row[0])))
+
+    return next((count for count, row in enumerate(reversed(rows)) if not is_footer(row)), len(rows))
+
+
+def warn_of_empty_rows(name: str, layout: Layout, rows: int, filled: int) -> None:
+    """In a lone column, an empty row may be layout or a lost sample, and nothing tells which."""
+    if len(layout.names) == 1 and key(layout.names[0]) not in PATH_NAMES and filled < rows < 2 * filled - 1:
+        message = f"{name} has {rows - filled} empty row(s) among its samples, which are read as one stretch."
+        warnings.warn(f"{message} If samples were lost there, split the file.", DakitWarning, stacklevel=2)
 
 
 def _manifest_header(table: Sequence[Cells]) -> int | None:
@@ -85,8 +115,20 @@ def _numeric_start(table: Sequence[Cells]) -> tuple[int, list[Cells]] | None:
 
     runs = (at for at in range(len(table)) if all(map(is_values, range(at, min(at + _RUN, len(table))))))
     first = next(runs, len(table))
-    # A bad cell in the first rows must not turn them into metadata, whose rows start with a name.
-    while first and (is_values(first - 1) or kinds(first - 1)[0] == _VALUE or _VALUE in kinds(first - 1)[2:]):
+
+    def is_spoiled(at: int) -> bool:
+        """A row of the table with a bad or missing cell. A row of metadata starts with a name."""
+        found = kinds(at)
+        if _VALUE not in found and _TEXT not in found:
+            return (
+                len(table[at]) > numeric[-1] and _width(table[at]) > numeric[0] and not _is_units(table[at])
+            )
+        mistyped = _ENDS_IN_FRACTION.fullmatch(text_of(table[at][numeric[0]])) and (
+            _VALUE in found or len(found) == 1
+        )
+        return found[0] == _VALUE or _VALUE in found[2:] or bool(mistyped)
+
+    while first and (is_values(first - 1) or is_spoiled(first - 1)):
         first -= 1
     if first == len(table):
         return None
@@ -118,7 +160,12 @@ def _is_numbered_header(row: Cells, below: Sequence[Cells]) -> bool:
         return True
     numbers = [text for text in texts if text]
     whole_below = all(re.fullmatch(r"-?\d*", text_of(other[-1])) for other in below if other)
-    return len(texts) > 1 and numbers == [str(n) for n in range(len(numbers))] and not whole_below
+    return (
+        len(texts) > 1
+        and bool(texts[-1])
+        and numbers == [str(n) for n in range(len(numbers))]
+        and not whole_below
+    )
 
 
 def _names(headings: Sequence[Cells], width: int) -> list[str]:
@@ -127,7 +174,7 @@ def _names(headings: Sequence[Cells], width: int) -> list[str]:
         name, unit = [text_of(row[column]) if column < len(row) else "" for row in [*headings, (), ()]][:2]
         name = " ".join(name.lstrip("#%").split()) if name.strip("#%") else name
         name = name or (f"Unnamed: {column}" if headings else str(column))
-        name += f" ({unit.strip('()[]')})" if unit else ""
+        name += f" ({unit.strip('()[]')})" if unit.strip("()[]-") else ""
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
     return names

@@ -23,6 +23,7 @@ _QUANTITIES = {
     "pitch_diameter": "length",
     "contact_angle": "angle",
 }
+_MIN_FEATURES = 5  # columns of fractions that no manifest would carry along
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,18 @@ class Row:
 
 
 def is_manifest(sheet: Sheet) -> bool:
-    """Whether it has a column of paths. A feature table may note each row's file too, among many numbers."""
-    if sheet.find(["path"]) is not None:
+    """Whether it has a column of paths, and is not a table of features that notes each row's file."""
+    if sheet.find(PATH_NAMES) is None:
+        return False
+    known = _known_columns(sheet)
+    others = set(range(len(sheet.names))) - set(known.values())
+    if len(others) < _MIN_FEATURES or known.keys() & {"sample_rate", "channel"}:
         return True
-    return sheet.find(PATH_NAMES) is not None and len(sheet.names) - len(_known_columns(sheet)) <= 4
+    columns = sheet.read(())
+    return (
+        sum(columns[at].dtype.kind == "f" and bool((columns[at] % 1 > 0).any()) for at in others)
+        < _MIN_FEATURES
+    )
 
 
 def _known_columns(sheet: Sheet, label_column: str | None = None) -> dict[str, int]:
@@ -120,8 +129,13 @@ def _locate(folder: Path, path: str) -> Path:
     return found
 
 
-def write_manifest(recordings: Sequence[Recording], file: str | Path) -> None:
-    """Draft a manifest of recordings read from files, with empty cells for what is not known."""
+def write_manifest(recordings: Sequence[Recording], file: str | Path, spans: bool = False) -> None:
+    """Draft a manifest of recordings read from files, with empty cells for what is not known.
+
+    With `spans`, each row has the recording's start and stop. Without, it stands for the whole file.
+    """
+    if not recordings:
+        raise DataError("A manifest lists recordings, and there are none.")
     folder = Path(file).resolve().parent
     rows = []
     for recording in recordings:
@@ -133,10 +147,13 @@ def write_manifest(recordings: Sequence[Recording], file: str | Path) -> None:
             "label": recording.label,
             "channel": recording.channel,
             "sample_rate": recording.sample_rate,
-            "start": recording.offset or None,
-            "stop": recording.offset + recording.duration if recording.duration else None,
+            **(
+                {"start": recording.offset, "stop": recording.offset + recording.duration}
+                if spans and recording.duration
+                else {}
+            ),
             "rpm": recording.rpm,
             **{name: getattr(recording.bearing, name, None) for name in FREQUENCIES},
         }
-        rows.append({name: text_of(value) for name, value in {**row, **recording.metadata, **row}.items()})
+        rows.append({name: text_of(value) for name, value in {**row, **recording.metadata}.items()})
     write_csv(rows, file)

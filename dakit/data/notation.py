@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -25,6 +26,7 @@ _ANY_UNIT = {unit for units in UNITS.values() for unit in units}
 
 _PLAIN = re.compile(r"[+-]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
+_BOOKKEEPERS_MINUS = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _QUANTITY = re.compile(r"(.*?\d)\s*[(\[]?((?:1/|[^\W\d]|°)[^\s()\[\]]*)[)\]]?")
 
@@ -70,7 +72,11 @@ def parse_number(cell: Any, decimal: str | None = None) -> float | None:
     """The number in a cell, or None. In 1,234 or 1.234 the mark is decimal, unless `decimal` is the other."""
     if not isinstance(cell, str):
         return float(cell) if isinstance(cell, int | float) and not isinstance(cell, bool) else None
-    text = cell.strip().removeprefix("'").replace("−", "-")
+    text = cell.strip().removeprefix("'")
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if text.endswith((")", "-")) and (negative := _BOOKKEEPERS_MINUS.fullmatch(text)):
+        text = f"-{negative[1] or negative[2]}"
     if _PLAIN.fullmatch(text) and not (decimal and decimal not in text and _EITHER.fullmatch(text)):
         return float(text.replace(",", "."))
     if grouped := _GROUPED.fullmatch(text):

@@ -52,7 +52,9 @@ def text_of(cell: Any) -> str:
     """A cell as the user sees it. An empty one gives ""."""
     if isinstance(cell, float):
         return "" if math.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
-    return "" if cell is None else unicodedata.normalize("NFC", unprotect(str(cell).strip()))
+    return (
+        "" if cell is None else unicodedata.normalize("NFC", unprotect(str(cell).replace("\0", "").strip()))
+    )
 
 
 def to_numbers(cells: NDArray[Any], decimal: str | None) -> tuple[NDArray[Any], list[int]]:
@@ -104,4 +106,4 @@ def sheet_channels(sheet: Sheet, columns: Sequence[NDArray[Any]], skip: int | No
                 )
                 channel = replace(channel, flaw=flaw)
             found.append(channel)
-    return interpret(found, sheet.facts, sheet.decimal)
+    return interpret(found, sheet.facts, sheet.decimal, side_by_side=True)

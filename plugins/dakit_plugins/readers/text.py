@@ -13,11 +13,22 @@ from typing import Any
 from numpy.typing import NDArray
 
 from dakit import DataError
-from dakit.data import HEAD_ROWS, Sheet, TableReader, decimal_mark, find_layout, parse_number
+from dakit.data import (
+    HEAD_ROWS,
+    Sheet,
+    TableReader,
+    count_footer,
+    decimal_mark,
+    find_layout,
+    parse_number,
+    warn_of_empty_rows,
+)
 
 # A few accents among many numbers are too little to tell other code pages from this one.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?\d+(,\d+)?([eE][+-]?\d+)?\s*")
+_TAIL_BYTES, _TAIL_LINES = 2**16, 50  # where a footer is looked for
+_LYING_ROWS, _LYING_LENGTH = 16, 1024
 SPACES = " "
 
 
@@ -25,7 +36,7 @@ class Text(TableReader):
     """CSV, TSV and text with columns separated by spaces."""
 
     def sheets(self, path: Path) -> list[Sheet]:
-        return text_sheets(decode(path))
+        return _sheets(decode(path), str(path))
 
 
 def decode(path: Path) -> str:
@@ -37,24 +48,46 @@ def decode(path: Path) -> str:
     return str(decoded)
 
 
-def text_sheets(text: str) -> list[Sheet]:
+def _sheets(text: str, name: str) -> list[Sheet]:
     """The one table in a text, or none."""
     data = text.encode()
     lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), HEAD_ROWS))
     delimiter = _delimiter([line.strip("\r\n") for line in lines if line.strip()])
     rows, first_lines = _split(lines, delimiter)
+    if lying := _lying_signals(rows):
+        return _sheets("\n".join(map("\t".join, zip(*lying, strict=True))), name)
     if (layout := find_layout(rows)) is None:
         return []
-    body = data[len("".join(lines[: first_lines[layout.start]]).encode()) :]
+    body = data[len("".join(lines[: first_lines[layout.start]]).encode()) :].rstrip(b"\x1a\0")
+    last_lines = body[-_TAIL_BYTES:].splitlines(keepends=True)[len(body) > _TAIL_BYTES :][-_TAIL_LINES:]
+    last_rows = [_split([line.decode()], delimiter)[0][0] for line in last_lines]
+    body = body[: len(body) - sum(map(len, last_lines[len(last_lines) - count_footer(last_rows) :]))]
     cells = [cell.strip() for row in rows[layout.start :][:200] for cell in row[:64]]
     decimal = decimal_mark(cells) or ("." if delimiter == "," else None)
     if decimal is None and not any("." in cell and parse_number(cell) is not None for cell in cells):
         decimal = "," if delimiter == ";" else None
 
     def read(as_text: Collection[int]) -> list[NDArray[Any]]:
-        return parse_rows(body, delimiter, decimal, len(layout.names), as_text, first_lines[layout.start])
+        columns = parse_rows(body, delimiter, decimal, len(layout.names), as_text, first_lines[layout.start])
+        if len(columns) == 1:
+            warn_of_empty_rows(name, layout, body.count(b"\n"), len(columns[0]))
+        return columns
 
     return [Sheet(layout.names, read, layout.facts, decimal)]
+
+
+def _lying_signals(rows: list[list[str]]) -> list[list[str]]:
+    """A few very long rows of numbers alone, as MATLAB and NumPy write row vectors."""
+    filled = [row for row in rows if row]
+    wide = 0 < len(filled) <= _LYING_ROWS and all(
+        len(row) == len(filled[0]) > _LYING_LENGTH for row in filled
+    )
+    return (
+        filled
+        if wide
+        and all(None not in map(parse_number, [*row[:8], *row[-8:-1], row[-1] or "0"]) for row in filled)
+        else []
+    )
 
 
 def _split(lines: Sequence[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
@@ -133,7 +166,7 @@ def parse_rows(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             frame = pd.read_csv(
-                io.BytesIO(body.rstrip(b"\x1a\0") if body.endswith((b"\x1a", b"\0")) else body),
+                io.BytesIO(body),
                 sep=r"\s+" if delimiter == SPACES else delimiter,
                 header=None,
                 names=range(width if delimiter == SPACES else padded),
@@ -153,6 +186,6 @@ def parse_rows(
             f"Put quotes around any cell that contains {delimiter!r}."
         ) from error
     columns = [frame[column].to_numpy() for column in range(width)]
-    if width > 1 and (empty := frame.isna().all(axis=1).to_numpy()).any():
+    if padded > 1 and (empty := frame.isna().all(axis=1).to_numpy()).any():
         columns = [column[~empty] for column in columns]
     return columns

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dakit.data import HEAD_ROWS, Sheet, TableReader, decimal_mark, find_layout
+from dakit.data import (
+    HEAD_ROWS,
+    Sheet,
+    TableReader,
+    count_footer,
+    decimal_mark,
+    find_layout,
+    warn_of_empty_rows,
+)
 from dakit_plugins.readers.numpy_files import limit_archive
 
 
@@ -21,19 +29,25 @@ class Workbook(TableReader):
 
         limit_archive(path)
         with CalamineWorkbook.from_path(path) as book:
-            found = (_sheet(title, book.get_sheet_by_name(title).to_python()) for title in book.sheet_names)
+            found = (
+                _sheet(path, title, book.get_sheet_by_name(title).to_python()) for title in book.sheet_names
+            )
             return [sheet for sheet in found if sheet]
 
 
-def _sheet(title: str, rows: list[list[Any]]) -> Sheet | None:
+def _sheet(path: Path, title: str, rows: list[list[Any]]) -> Sheet | None:
     if (layout := find_layout(rows[:HEAD_ROWS])) is None:
         return None
-    cells = np.array(rows, object)[layout.start :, : len(layout.names)]
+    cells = np.array(rows, object)[
+        layout.start : len(rows) - count_footer(rows[layout.start :][-50:]), : len(layout.names)
+    ]
     cells[cells == ""] = np.nan
-    cells = cells[(cells == cells).any(axis=1)]
+    filled = (cells == cells).any(axis=1)
+    cells = cells[filled]
     decimal = decimal_mark(cell.strip() for cell in cells[:200].ravel() if isinstance(cell, str))
 
     def read(as_text: Collection[int]) -> list[NDArray[Any]]:
+        warn_of_empty_rows(str(path), layout, len(filled), len(cells))
         return [c.astype(float) if set(map(type, c)) <= {float, int} else c for c in cells.T]
 
     return Sheet(layout.names, read, layout.facts, decimal, title)

@@ -1,0 +1,136 @@
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dakit.cli import options
+from dakit.cli.output import show, show_json, show_table, tell
+from dakit.errors import DakitWarning, DataError
+
+if TYPE_CHECKING:
+    from dakit.data import Problem, Recording, Survey, Table
+
+_COLUMNS = {
+    "path": "path",
+    "channel": "channel",
+    "samples": "samples",
+    "sample_rate": "rate (Hz)",
+    "duration": "duration (s)",
+    "rpm": "rpm",
+    "label": "label",
+}
+
+
+def inspect(
+    data: options.Data,
+    target: Annotated[
+        str | None,
+        typer.Argument(metavar="[TARGET]", help="The other side of a fit, to check both together."),
+    ] = None,
+    as_json: options.Json = False,
+    write_manifest: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Draft a manifest of DATA, for you to fill in.")
+    ] = None,
+    window: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Samples that a recording must have.")
+    ] = 4096,
+    sample_rate: options.SampleRate = None,
+    rpm: options.Rpm = None,
+    channel: options.Channel = None,
+    bearing: options.Bearing = None,
+    label_column: options.LabelColumn = None,
+    plugin: options.Plugins = None,
+) -> None:
+    """Show what dakit reads in DATA, and what looks wrong."""
+    import dakit.data
+    from dakit.data import Problem, Survey
+
+    if write_manifest and write_manifest.exists():
+        raise DataError(f"{write_manifest} exists, and may hold your work. Choose another name.")
+    given = (sample_rate, rpm, channel, options._bearing(bearing), label_column)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DakitWarning)
+        sides = [Survey(*given, every_channel=True).add(data)]
+        if target:
+            sides.append(Survey(*given, features=sides[0].table is not None, every_channel=True).add(target))
+    problems = [problem for side in sides for problem in side.problems]
+    problems += [Problem(str(note.message)) for note in caught if issubclass(note.category, DakitWarning)]
+    if not any(side.recordings or side.table is not None for side in sides):
+        raise DataError("\n".join(problem.message for problem in problems))
+    problems += _findings(sides, window)
+    problems.sort(key=lambda problem: not problem.fatal)
+
+    if as_json:
+        listed = [
+            {"message": p.message, "fatal": p.fatal, "path": p.recording and p.recording.path}
+            for p in problems
+        ]
+        show_json(
+            {**_summary(sides[0]), **({"target": _summary(sides[1])} if target else {}), "problems": listed}
+        )
+    else:
+        for side in sides:
+            _show_summary(_summary(side))
+        for problem in problems:
+            show(f"{'Error' if problem.fatal else 'Note'}: {problem.message}")
+        if not problems:
+            show("Nothing looks wrong.")
+    if write_manifest:
+        dakit.data.write_manifest(sides[0].recordings, write_manifest, spans=sides[0].has_parts)
+        tell(f"Wrote {write_manifest}. Fill in the empty cells that you know, and delete unwanted rows.")
+
+
+def _findings(sides: "list[Survey]", window: int) -> "list[Problem]":
+    """The checks of a fit, and two things that a fit need not mention."""
+    from dakit.data import Problem, check, rate_leak
+
+    found = check(sides[0].data, sides[1].data if len(sides) > 1 else None, window=window)
+    recordings = [recording for side in sides for recording in side.recordings]
+    if recordings and not any(recording.sample_rate for recording in recordings):
+        found.append(Problem("The sampling rate is unknown. Give it with --sample-rate, or in a manifest."))
+    if leak := rate_leak(sides[0].recordings):
+        found.append(Problem(f"{leak} By default, a fit resamples everything to the lowest rate."))
+    return found
+
+
+def _summary(side: "Survey") -> dict[str, Any]:
+    labels = [recording.label for recording in side.recordings if recording.label is not None]
+    if side.table is not None and side.table.labels is not None:
+        labels = side.table.labels.tolist()
+    return {
+        "recordings": [_recording(recording) for recording in side.recordings],
+        "table": None if side.table is None else _table(side.table),
+        "classes": dict(sorted(Counter(map(str, labels)).items())),
+    }
+
+
+def _recording(recording: "Recording") -> dict[str, Any]:
+    return {
+        **{name: getattr(recording, name) for name in _COLUMNS},
+        "start": recording.offset,
+        "bearing": recording.bearing and vars(recording.bearing),
+        "metadata": recording.metadata,
+    }
+
+
+def _table(table: "Table") -> dict[str, Any]:
+    rows, features = table.features.shape
+    return {"path": table.path, "rows": rows, "features": features, "columns": table.columns}
+
+
+def _show_summary(summary: dict[str, Any]) -> None:
+    if table := summary["table"]:
+        show(f"{table['path']}: a table of {table['rows']} rows and {table['features']} features.")
+    if recordings := summary["recordings"]:
+        show_table(list(_COLUMNS.values()), ([_cell(row[name]) for name in _COLUMNS] for row in recordings))
+        show(f"{len(recordings)} recording(s) in {len({row['path'] for row in recordings})} file(s).")
+    for note in dict.fromkeys(row["metadata"]["note"] for row in recordings if row["metadata"].get("note")):
+        show(f"Note: {note}")
+    classes = ", ".join(f"{label} ({count})" for label, count in summary["classes"].items())
+    show(f"Classes: {classes}." if classes else "No labels.")
+
+
+def _cell(value: Any) -> str:
+    return "-" if value is None else f"{value:.7g}" if isinstance(value, float) else str(value)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -69,14 +69,15 @@ class Adapter(ClassifierMixin, TransformerMixin, BaseEstimator):
             callbacks: What watches the training; by default a progress bar.
             checkpoints: Where to keep checkpoints, and whether to resume from them.
         """
-        for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+        for name in {"n_features_in_", "feature_names_in_"} & set(vars(self)):
+            delattr(self, name)
         if _is_array(X):
             with _as_data_error():
                 validate_data(self, X, y, skip_check_array=True)
                 if y is not None:
                     y = column_or_1d(y, warn=True)
                     if y.dtype.kind == "f":
+                        assert_all_finite(y, input_name="y")
                         check_classification_targets(y)
             X = self._validated(X, reset=True)
         source = X.model_ if isinstance(X, Adapter) else X

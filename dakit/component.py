@@ -128,19 +128,24 @@ class Configurable:
         return type(self)(**{**self.given, **changes})
 
 
+_declared: dict[type, dict[str, Setting]] = {}
+
+
 def _own_classes(cls: type) -> list[type]:
     return [base for base in reversed(cls.__mro__) if issubclass(base, Configurable)]
 
 
-@functools.cache
 def declared_settings(cls: type) -> dict[str, Setting]:
     """The settings of a component class, by name."""
+    if cls in _declared:
+        return _declared[cls]
     found = {}
     for base in _own_classes(cls):
         for name, annotation in inspect.get_annotations(base, eval_str=True).items():
             is_class_variable = ClassVar in (annotation, typing.get_origin(annotation))
             if name in vars(base) and not name.startswith("_") and not is_class_variable:
                 found[name] = Setting(name, annotation, getattr(cls, name))
+    _declared[cls] = found
     return found
 
 

@@ -94,7 +94,7 @@ def is_table(source: object) -> bool:
 
 def _read_sides(source: Any, target: Any, with_labels: bool, seed: int) -> tuple[Input | Model, Input | None]:
     if isinstance(source, str | os.PathLike) and runs.is_run(Path(source)):
-        source = runs.load(source)
+        source = runs.load(Path(source))
     simulated = isinstance(source, str) and source == SIMULATED
     if not (simulated or isinstance(source, Model)):
         source = as_input(source, "The source", with_labels=with_labels)

@@ -126,7 +126,7 @@ def save(model: Model, path: str | Path, *, overwrite: bool = False) -> None:
         },
         plugins=_requirements(model.learner),
         learner=_recipe(model.learner),
-        requested=model.requested and _recipe(model.requested),
+        requested=None if model.requested is None else _recipe(model.requested),
         signature=model.signature,
         shape=model.shape,
         classes=model.classes,
@@ -198,6 +198,8 @@ def load(path: str | Path, **own_objects: Any) -> Model:
         raise RunError(
             f"The run {path} is damaged, or its plugins have changed: {' '.join(str(error).split())[:300]}"
         ) from error
+    if len(model.classes) != model.shape.classes + len(learner.extra_classes):
+        raise RunError(f"The run {path} is damaged: its list of classes does not match its network.")
     asked = description.requested
     arrays = {name: value.numpy() for name, value in section(tensors, "arrays").items()}
     requested = (

@@ -72,11 +72,11 @@ def fit(
     runs.require_free(out, overwrite=overwrite or resume)
 
     def read(spec: str, *own: Any, features: bool = False) -> Any:
-        shared = (sample_rate, rpm, channel, bearing)
+        shared = (sample_rate, rpm, channel, bearing, label_column)
         values: list[Any] = [
-            common if mine is None else mine for mine, common in zip(own, shared, strict=True)
+            common if mine is None else mine for mine, common in zip((*own, None), shared, strict=True)
         ]
-        return options.read_data(spec, *[*values, label_column], features=features)
+        return options.read_data(spec, *values, features=features)
 
     *sources, target = data
     source: Any = sources[0]

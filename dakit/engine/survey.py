@@ -34,8 +34,10 @@ class Survey:
 
     def calibrate(self, policy: Policy, side: Domain) -> None:
         """Give the network the batch-norm statistics that the policy prescribes for one side."""
-        sides = {"per-domain": [side], "joint": [self.source, self.target], "source": [self.source]}[policy]
-        if sides := [side for side in sides if len(side)]:
+        wanted = (
+            [self.source, self.target] if policy == "joint" else [self.source if policy == "source" else side]
+        )
+        if sides := [each for each in wanted if len(each)]:
             calibrate(self._method, self._calibration_batches(sides))
 
     def _calibration_batches(self, sides: list[Domain]) -> Iterator[Tensor]:

@@ -55,5 +55,5 @@ def fingerprints(data: Data | None) -> list[str]:
         return [recording.fingerprint() for recording in data]
     if isinstance(data, np.ndarray):
         spread = np.ascontiguousarray(data[:: max(1, len(data) // 64)])
-        return [f"{len(data)}-{hashlib.sha256(spread).hexdigest()[:32]}"]
+        return [f"{len(data)}-{hashlib.sha256(spread.data).hexdigest()[:32]}"]
     return []

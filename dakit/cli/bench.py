@@ -1,0 +1,78 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dakit.cli import options
+from dakit.cli.output import show, tell
+from dakit.errors import FitError
+
+if TYPE_CHECKING:
+    from dakit.evaluation.record import Record
+
+
+def bench(
+    suite: Annotated[
+        str, typer.Argument(metavar="SUITE", help="A name from `dakit list suites`, or a TOML file.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    methods: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="A,B", help="Methods, or variants such as dann:weight=0. [default: the suite's]"
+        ),
+    ] = None,
+    tasks: Annotated[str | None, typer.Option(metavar="A,B", help="Only these tasks.")] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Run seeds 0 to N-1.")] = 3,
+    protocol: Annotated[
+        str,
+        typer.Option(metavar="strict|paper", help="Score on held-out time, or on the adapted-to windows."),
+    ] = "strict",
+    settings: options.Settings = None,
+    snr: Annotated[float | None, typer.Option(metavar="DB", help="Add white noise to the target.")] = None,
+    jobs: Annotated[int, typer.Option(metavar="N", min=1, help="Runs at a time, on local cores.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    plugin: options.Plugins = None,
+) -> None:
+    """Compare methods on a SUITE of tasks. Started again, it skips the runs that are done."""
+    chosen: dict[str, Any] = {
+        "methods": methods,
+        "tasks": tasks and [task.strip() for task in tasks.split(",")],
+        "protocol": protocol,
+        "settings": options.parse_settings(settings),
+    }
+
+    from dakit.evaluation import run_suite
+
+    try:
+        results = run_suite(
+            suite,
+            out,
+            seeds=seeds,
+            snr=snr,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=_tell_progress,
+            **chosen,
+        )
+    except KeyboardInterrupt:
+        tell("Interrupted. The finished runs are kept; run the same command to continue.")
+        raise typer.Exit(130) from None
+    show(results.markdown().rstrip())
+    tell(f"Wrote results.csv, results.md and results.tex in {out}.")
+    if failed := results.failures:
+        raise FitError(
+            f"{len(failed)} of {len(results.asked)} runs failed; see the error column. "
+            "The same command tries only those again."
+        )
+
+
+def _tell_progress(done: int, total: int, run: "Record | None") -> None:
+    if run is None:
+        tell(f"{total} runs" + (f", of which {done} are already done and skipped." if done else "."))
+        return
+    score = run.columns.get(run.headline) or 0
+    outcome = f"failed. {run.error}" if run.error else f"{score:.2%} in {run.columns['seconds']:.1f} s"
+    tell(f"[{done}/{total}] {run.task}, {run.method}, seed {run.seed}: {outcome}")

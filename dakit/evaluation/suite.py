@@ -1,0 +1,134 @@
+"""The contract of a benchmark suite: named tasks, and the data that each one fits on and is scored on."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+import dakit.data
+from dakit.component import Configurable
+from dakit.data import Recording, Table, split_by_time
+from dakit.errors import DataError
+
+if TYPE_CHECKING:
+    from dakit.evaluation.metrics import Scores
+    from dakit.model import Model
+
+Protocol = Literal["strict", "paper"]
+Labelled = list[Recording] | Table
+Spec = str | Sequence[str]
+"""A file, folder, manifest or named dataset; or several, pooled."""
+
+FITTED_SHARE = 0.7
+MEAN = "mean"
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A task, by the names of its data."""
+
+    sources: Sequence[Spec]
+    """Each is a source domain of its own."""
+    target: Spec
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """What the task's published protocol prescribes, for those methods that have such a setting."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """The data of one task, under one seed and protocol."""
+
+    source: Labelled | Literal["simulated"]
+    target: Labelled
+    """What the method adapts to. Its labels and names never reach the fit."""
+    scored: Labelled | None = None
+    """Labelled data for the score. None scores the very windows or rows of `target` that were adapted to."""
+    domains: Sequence[int] | None = None
+    """For each source recording or row, which of several sources it came from."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Defaults for those methods that have such a setting."""
+
+
+class Suite(Configurable):
+    """A set of tasks. Write `tasks`; write `build` too where a task's data is more than a `Transfer` can say.
+
+    Annotated fields are the suite's settings, given as in `dakit bench NAME:key=value`.
+    """
+
+    snr: Annotated[float, Field(ge=-100, le=200)] | None = None
+    """Add white noise at this signal-to-noise ratio, in dB."""
+    noisy: Literal["target", "both"] = "target"
+    """Which sides get that noise."""
+
+    methods: ClassVar[Sequence[str]] = ("source-only", "dann", "drda")
+    """Run when none are asked for. A variant is written as in "dann:weight=0,steps=100"."""
+    protocols: ClassVar[Sequence[Protocol]] = ("strict", "paper")
+    """Those that apply. The first stands in for one that doesn't."""
+    headline: ClassVar[str] = "accuracy"
+    """The column of results.csv that the tables show, from 0 to 1."""
+    caveat: ClassVar[str] = ""
+    """Printed under the tables."""
+    published: ClassVar[Mapping[str, Mapping[str, float]]] = {}
+    """Percentages by method, then by task or "mean"."""
+
+    def tasks(self) -> Mapping[str, Any]:
+        """Each task's name, with a `Transfer` or with whatever this suite's own `build` takes."""
+        raise NotImplementedError
+
+    def build(self, task: Any, seed: int, protocol: Protocol) -> Case:
+        """The data for one value of `tasks`. The same arguments must give the same data."""
+        from dakit.fitting import join_sources
+
+        sources, target = [self.load(spec) for spec in task.sources], self.load(task.target)
+        scored = None
+        if protocol == "strict":
+            # A source may share a file with the target, so it loses its end too.
+            sources = [split_by_time(s, FITTED_SHARE)[0] if isinstance(s, list) else s for s in sources]
+            target, scored = _hold_out(target, seed)
+        source, domains = join_sources(sources)
+        return Case(source, target, scored, domains, task.settings)
+
+    def measures(self, model: "Model", case: Case, scores: "Scores") -> Mapping[str, float | str | None]:
+        """Further columns of results.csv for one run."""
+        return {}
+
+    def load(self, spec: Spec) -> Labelled:
+        """Labelled data, read once however many tasks use it."""
+        from dakit.fitting import join_sources
+
+        return join_sources([self._read_once(each) for each in ([spec] if isinstance(spec, str) else spec)])[
+            0
+        ]
+
+    def read(self, spec: str) -> Labelled:
+        return dakit.data.load(spec)
+
+    @functools.cached_property
+    def _read_once(self) -> Callable[[str], Labelled]:
+        return functools.lru_cache(maxsize=8)(self.read)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_read_once"}
+
+
+def every_pair(domains: Mapping[str, Spec], **settings: Any) -> dict[str, Transfer]:
+    """A task called "a-to-b" for each ordered pair of domains."""
+    return {f"{a}-to-{b}": Transfer([domains[a]], domains[b], settings) for a, b in permutations(domains, 2)}
+
+
+def _hold_out(target: Labelled, seed: int) -> tuple[Labelled, Labelled]:
+    if isinstance(target, list):
+        return split_by_time(target, FITTED_SHARE)
+    if target.labels is None or len(target) < 2:
+        raise DataError("A bench needs a target with labels to score against, and at least two rows.")
+    # Rows are often sorted by class, so the last ones would be no fair sample.
+    order = np.random.default_rng(seed).permutation(len(target))
+    fitted, scored = (
+        Table(target.features[rows], target.labels[rows], target.columns)
+        for rows in map(np.sort, np.split(order, [int(FITTED_SHARE * len(order))]))
+    )
+    return fitted, scored

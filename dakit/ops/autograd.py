@@ -17,12 +17,19 @@ from dakit.ops.interface import Space
 Gradients = tuple[Tensor | None, ...]
 
 
+def beyond_kernels(upstream: Tensor) -> bool:
+    """Whether a backward pass is itself being differentiated, or is vectorised over many upstreams."""
+    return torch.is_grad_enabled() or not torch._C._has_storage(upstream)
+
+
 def differentiate(formula: Callable[..., Tensor], inputs: Sequence[Tensor], upstream: Tensor) -> Gradients:
     """Gradients that can be differentiated again. To autograd, a kernel's own would be constants."""
-    # Views keep the arguments apart where the same tensor was passed twice.
-    views = [tensor.view_as(tensor) for tensor in inputs]
-    wanted = [view for view in views if view.requires_grad]
-    grads = iter(torch.autograd.grad(formula(*views), wanted, upstream, create_graph=True))
+    again = torch.is_grad_enabled()
+    with torch.enable_grad():
+        # Views keep the arguments apart where the same tensor was passed twice.
+        views = [tensor.view_as(tensor) for tensor in inputs]
+        wanted = [view for view in views if view.requires_grad]
+        grads = iter(torch.autograd.grad(formula(*views), wanted, upstream, create_graph=again))
     return tuple(next(grads) if view.requires_grad else None for view in views)
 
 
@@ -72,7 +79,7 @@ class LinearMMD(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> Gradients:
         x, y, gap = ctx.saved_tensors
-        if torch.is_grad_enabled():
+        if beyond_kernels(upstream):
             return differentiate(formulas.linear_mmd, (x, y), upstream)
         return ctx.kernels.linear_mmd_backward(x, y, gap, upstream.contiguous())
 
@@ -89,7 +96,7 @@ class TraceRatio(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> Gradients:
         features, labels, state = ctx.saved_tensors
-        if torch.is_grad_enabled():
+        if beyond_kernels(upstream):
             (grad,) = differentiate(
                 lambda f: formulas.trace_ratio(f, labels, ctx.classes), [features], upstream
             )
@@ -108,6 +115,6 @@ class EntropyWeights(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> Tensor | None:
         (logits,) = ctx.saved_tensors
-        if torch.is_grad_enabled():
+        if beyond_kernels(upstream):
             return differentiate(formulas.entropy_weights, [logits], upstream)[0]
         return ctx.kernels.entropy_weights_backward(logits, upstream.contiguous())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -28,7 +29,15 @@ def _kernel_tile(unit: UnitRows, i: slice, j: slice, need_grad: bool) -> tuple[T
         kernel += term
         if need_grad:
             slope.add_(term, alpha=1 / scale)
+    if need_grad:  # a small bandwidth would magnify what the floor left
+        torch.threshold_(slope, 2 * math.exp(floor) * sum(1 / scale for scale in unit.scales), 0)
     return kernel, slope
+
+
+def _typical_kernel(unit: UnitRows) -> Tensor:
+    """The kernel at about the mean d², (..., 1, 1)."""
+    spread = unit.norms.mean(-1)[..., None, None]
+    return torch.stack([spread * (-2 / scale) for scale in unit.scales]).exp_().sum(0)
 
 
 def mmd(
@@ -43,6 +52,8 @@ def mmd(
     grads = [torch.zeros_like(unit.rows) for unit in units if need_grad]
     pulls = [torch.zeros_like(unit.norms) for unit in units if need_grad]
     value = weights.new_zeros(x.shape[:-2], dtype=torch.float64 if x.is_cpu else None)
+    # The weights sum to 0, so taking a typical kernel value off each term changes only the rounding.
+    typical = math.prod(_typical_kernel(unit) for unit in units)
     step = _CPU_TILE if x.is_cpu else _DEVICE_TILE
     parts = [slice(start, start + step) for start in range(0, weights.shape[-2], step)]
     with formulas.full_precision(x):
@@ -63,8 +74,7 @@ def mmd(
                         pulls[which][..., j] += pull.sum(-2)
                     grad[..., i, :] += pull @ rows[..., j, :]
                     pulls[which][..., i] += pull.sum(-1)
-                for kernel in kernels:
-                    pair_weights *= kernel
+                pair_weights *= reduce(Tensor.mul_, kernels).sub_(typical)
                 value.add_(pair_weights.sum(-1).sum(-1, dtype=value.dtype), alpha=1 if i == j else 2)
     halves = []
     for unit, grad, pull in zip(units, grads, pulls, strict=False):

@@ -26,9 +26,10 @@ def _dense(tensor: Tensor | None) -> Tensor | None:
     return None if tensor is None else tensor.contiguous()
 
 
-def _own(grad: Tensor, like: Tensor) -> Tensor:
-    """An operator's results may not be views, and must have the layout that its fake declares."""
-    return grad.to(like.dtype, memory_format=torch.contiguous_format, copy=grad._base is not None)
+def _own(result: Tensor, like: Tensor) -> Tensor:
+    """An operator's results may not share memory, and must have the layout that its fake declares."""
+    shared = result.untyped_storage().nbytes() != result.nbytes
+    return result.to(like.dtype, memory_format=torch.contiguous_format, copy=shared)
 
 
 @custom_op("dakit::mmd", mutates_args=())

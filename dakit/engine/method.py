@@ -14,6 +14,7 @@ from dakit.engine.batch import Batch, SourceBatch
 from dakit.engine.domain import Domain, SourceDomain
 from dakit.engine.learner import Learner, Output, Shape
 from dakit.engine.normalisation import Policy
+from dakit.engine.optimizer import Rule
 from dakit.engine.state import load_state
 from dakit.engine.task import Kind, Task
 from dakit.engine.trainer import Trainer
@@ -71,7 +72,7 @@ class Method(Learner):
     """Training steps."""
     batch_size: Annotated[int, Field(ge=2)] = 64
     """Samples from each domain in a step."""
-    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    optimizer: Rule = "adam"
     """The optimiser."""
     lr: PositiveFloat = 1e-3
     """Learning rate."""

@@ -47,18 +47,15 @@ class TrainingState:
         cls,
         method: nn.Module,
         step: int,
-        optimizer: torch.optim.Optimizer,
+        optimizer: Mapping[str, Tensor],
         frozen: nn.Module | None,
         history: Mapping[str, np.ndarray],
         device: torch.device,
     ) -> Self:
-        moments = optimizer.state_dict()["state"]
-        sections = {
+        sections: dict[str, dict[str, Tensor]] = {
             "method": method.state_dict(),
             "frozen": frozen.state_dict() if frozen else {},
-            "optimizer": {
-                f"{n}/{name}": value for n, of_one in moments.items() for name, value in of_one.items()
-            },
+            "optimizer": dict(optimizer),
             "history": {f"{n:04}/{name}": torch.from_numpy(v) for n, (name, v) in enumerate(history.items())},
             "progress": {"step": torch.tensor(step), "random": torch.get_rng_state()},
         }
@@ -79,16 +76,6 @@ class TrainingState:
         return {
             key.partition("/")[2]: values.numpy().copy() for key, values in self.section("history").items()
         }
-
-    def restore_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
-        moments: dict[int, dict[str, Tensor]] = {}
-        parameters = optimizer.param_groups[0]["params"]
-        for key, value in self.section("optimizer").items():
-            number, name = key.split("/")
-            # Fused optimisers walk memory in order, so a moment needs its parameter's layout.
-            laid_out = torch.empty_like(parameters[int(number)]).copy_(value) if value.ndim else value.clone()
-            moments.setdefault(int(number), {})[name] = laid_out
-        optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
 
     def restore_random(self, device: torch.device) -> None:
         progress = self.section("progress")

@@ -87,7 +87,7 @@ class Trainer:
         frozen = self._frozen_network(saved) if stage.freeze_source else None
         updates = Updates(method, stage, self.history, self.device)
         if saved:
-            saved.restore_optimizer(updates.optimizer)
+            updates.optimizer.restore(saved.section("optimizer"))
         elif not first:
             self._checkpoint(updates, frozen)
         method.train().front_end.eval()
@@ -152,7 +152,12 @@ class Trainer:
             self.history.flush()
             self._require_finite_weights()
             state = TrainingState.capture(
-                self.method, self.method.step, updates.optimizer, frozen, self.history.columns, self.device
+                self.method,
+                self.method.step,
+                updates.optimizer.state(),
+                frozen,
+                self.history.columns,
+                self.device,
             )
             self.checkpoints.save(self._key, state.tensors)
 

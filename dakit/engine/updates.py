@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from dakit.engine import distributed
 from dakit.engine.history import History
+from dakit.engine.optimizer import Optimizer
 from dakit.engine.passes import StepPasses
 from dakit.errors import PluginError
 
@@ -23,13 +24,14 @@ class Updates:
             (phase, _trained(method, phase)) for phase in stage.phases for _ in range(phase.repeats)
         ]
         self._moves_extractor = [not extractor.isdisjoint(trained) for _, trained in self._phases]
-        self.optimizer = _optimizer(
-            method, list(dict.fromkeys(p for _, trained in self._phases for p in trained)), device
-        )
+        parameters = [parameter for _, trained in self._phases for parameter in trained]
+        if not parameters:
+            raise PluginError(f"{type(method).__name__} finds no parameter to train in this backbone.")
+        self.optimizer = Optimizer(parameters, method.optimizer, method.momentum, method.weight_decay)
 
     def step(self, passes: StepPasses) -> None:
         method = self._method
-        self.optimizer.param_groups[0]["lr"] = self._lr * float(method.lr_schedule(method.progress))
+        lr = self._lr * float(method.lr_schedule(method.progress))
         for number, (phase, trained) in enumerate(self._phases):
             passes.begin_phase(
                 moves_extractor=self._moves_extractor[number],
@@ -40,9 +42,7 @@ class Updates:
             if terms and trained:
                 torch.autograd.backward(terms, inputs=trained)
                 distributed.average_gradients(trained)
-                self.optimizer.step()  # it skips whatever has no gradient: all that this phase doesn't train
-                for parameter in trained:
-                    parameter.grad = None
+                self.optimizer.update(trained, lr)
 
     def _terms(self, phase: "Phase", passes: StepPasses) -> list[Tensor]:
         source = passes.source
@@ -71,18 +71,3 @@ def _trained(method: "Method", phase: "Phase") -> list[nn.Parameter]:
         p for member in members for p in (member.parameters() if isinstance(member, nn.Module) else [member])
     )
     return [parameter for parameter in dict.fromkeys(found) if parameter.requires_grad]
-
-
-def _optimizer(
-    method: "Method", parameters: list[nn.Parameter], device: torch.device
-) -> torch.optim.Optimizer:
-    if not parameters:
-        raise PluginError(f"{type(method).__name__} finds no parameter to train in this backbone.")
-    decay, fused = method.weight_decay, device.type in ("cpu", "cuda")
-    if method.optimizer == "sgd":
-        # Not fused: that form cannot meet parameters for the first time in different phases.
-        return torch.optim.SGD(
-            parameters, method.lr, momentum=method.momentum, weight_decay=decay, foreach=True
-        )
-    adam = torch.optim.AdamW if method.optimizer == "adamw" else torch.optim.Adam
-    return adam(parameters, method.lr, betas=(method.momentum, 0.999), weight_decay=decay, fused=fused)

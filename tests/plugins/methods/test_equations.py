@@ -2,15 +2,16 @@
 
 import copy
 from itertools import combinations
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
-from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import dakit
+from dakit.engine.optimizer import Optimizer
 from dakit_plugins.methods.dann import DANN
 from dakit_plugins.methods.drda import DRDA
 from dakit_plugins.methods.mcd import MCD
@@ -36,12 +37,13 @@ def observe(cls, steps=1, **settings):
 
             return [dakit.Phase(look, supervised=False), *super().phases()]
 
-    def record(*_):
+    def record(*arguments, update=Optimizer.update):
+        update(*arguments)
         seen["weights"].append({n: p.detach().clone() for n, p in seen["method"].named_parameters()})
 
     torch.manual_seed(0)
     backbone = nn.Sequential(nn.Linear(6, 8), nn.BatchNorm1d(8), nn.Tanh())
-    with register_optimizer_step_post_hook(record):
+    with mock.patch.object(Optimizer, "update", record):
         model = fit_blobs(
             Watched, backbone=backbone, steps=steps, optimizer="sgd", momentum=0, lr=RATE, **settings
         )

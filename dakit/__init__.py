@@ -40,6 +40,7 @@ _HOMES = {
         "Scheduler",
         "Validator",
     ],
+    "scoring": ["scorer"],
     "registry": ["Registry", "create", "default_registry", "hookimpl"],
 }
 _SUBPACKAGES = ["data", "evaluation", "nn", "ops", "testing"]
@@ -80,6 +81,7 @@ if TYPE_CHECKING:
         Validator,
     )
     from dakit.registry import Registry, create, default_registry, hookimpl
+    from dakit.scoring import scorer
 else:
     __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dakit.cli import options
+from dakit.cli.output import show
+
+
+def report(
+    run: options.Run,
+    test: Annotated[str | None, typer.Option(metavar="DATA", help="Labelled data to score as well.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The page to write. [default: RUN/report.html]")
+    ] = None,
+    sample_rate: options.SampleRate = None,
+    rpm: options.Rpm = None,
+    channel: options.Channel = None,
+    bearing: options.Bearing = None,
+    label_column: options.LabelColumn = None,
+    plugin: options.Plugins = None,
+) -> None:
+    """Write one self-contained HTML page about a run."""
+    from dakit.evaluation.report import write_report
+
+    labelled = (
+        None if test is None else options.read_data(test, sample_rate, rpm, channel, bearing, label_column)
+    )
+    show(f"Wrote {write_report(run, out, test=labelled)}")

@@ -1,0 +1,163 @@
+"""Fills the report's template. Everything that a user named is escaped there, and figures go in as images."""
+
+import base64
+import io
+import os
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+
+import dakit
+from dakit import evidence, runs
+from dakit.engine.method import Method
+from dakit.errors import RunError
+from dakit.evaluation import metrics
+from dakit.evaluation.report import data_plots, model_plots
+from dakit.evaluation.report.comparison import compare
+from dakit.evaluation.report.style import FAULT_COLOURS, class_colour
+from dakit.files import write_atomically
+from dakit.model import Model
+
+GENERATOR = b'<meta name="generator" content="dakit">'
+SURE = 0.9
+OWN_COLUMNS = ("path", "label", "confidence", "warning", "row")
+
+
+def write_report(
+    run: evidence.Run, out: str | Path | None = None, *, test: Any = None, labels: Any = None
+) -> Path:
+    """Write the report of a run, and return where it is.
+
+    Args:
+        run: A fitted `Adapter`, a `Model` or a run's folder.
+        out: The file; by default report.html in the run's folder. Only an earlier report is replaced.
+        test: Labelled data to score, in any form that `fit` takes.
+        labels: A label for each row or recording of `test`, unless it carries them.
+    """
+    if out is None:
+        if not isinstance(run, str | os.PathLike):
+            raise RunError("Say where the report should go, as in write_report(model, 'report.html').")
+        out = Path(run) / runs.REPORT
+    file = Path(out)
+    if file.is_dir() or (file.is_file() and file.stat().st_size and not _is_report(file)):
+        raise RunError(
+            f"{file} exists and is not an earlier report. Choose another name, or delete it first."
+        )
+    write_atomically(file, render_report(run, test=test, labels=labels).encode(errors="backslashreplace"))
+    return file
+
+
+def render_report(run: evidence.Run, *, test: Any = None, labels: Any = None) -> str:
+    """The page of `write_report`, as text."""
+    model = evidence.model_of(run)
+    scores = None if test is None else metrics.evaluate(model, test, labels)
+    comparison = compare(model)
+    figures = {
+        "confusion": scores and model_plots.plot_confusion(scores),
+        "examples": data_plots.plot_examples(model),
+        "embedding": model_plots.plot_embedding(comparison),
+        "distances": len(comparison.source_labels) and model_plots.plot_distances(comparison),
+        "history": model.history and model_plots.plot_history(model),
+        "activations": isinstance(model.learner, Method) and model_plots.plot_activations(comparison),
+    }
+    folder = Path(run) if isinstance(run, str | os.PathLike) else None
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(percent=_percent, trace=_trace)
+    return environment.get_template("page.html.jinja").render(
+        title=folder.resolve().name if folder else "",
+        model=model,
+        method=runs.name_of(model.requested or model.learner),
+        comparison=comparison,
+        scores=scores,
+        cautions=metrics.seen_in_fit(model, test) if scores else [],
+        spectra={spectrum.item: spectrum for spectrum in evidence.spectra(model)},
+        fault_colours=FAULT_COLOURS,
+        figures={name: _image(figure) for name, figure in figures.items() if isinstance(figure, Figure)},
+        **_diagnosis(model),
+        **_provenance(model, folder),
+    )
+
+
+def _is_report(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return GENERATOR in stream.read(256)
+
+
+def _diagnosis(model: Model) -> dict[str, Any]:
+    """The verdicts, with those to check first, and how many there are of each class."""
+    rows = model.details["verdicts"]
+    colours = {str(name): class_colour(number) for number, name in enumerate(model.classes)}
+    shares = {f"p_{name}": name for name in colours}
+    verdicts = []
+    for number, row in enumerate(rows):
+        label = str(row["label"])
+        rival = max((key for key in shares if shares[key] != label), key=row.__getitem__)
+        verdicts.append(
+            {
+                "number": number,
+                "name": row["path"] or (f"Row {number + 1}" if "row" in row else f"Recording {number + 1}"),
+                "label": label,
+                "colour": colours.get(label, "#7d8896"),
+                "confidence": row["confidence"],
+                "rival": shares[rival],
+                "rival_share": row[rival],
+                "warning": row["warning"],
+                "row": row,
+            }
+        )
+    counts = Counter(verdict["label"] for verdict in verdicts)
+    return {
+        "verdicts": verdicts,
+        "noun": "row" if "row" in rows[0] else "recording",
+        "tally": [(name, colours.get(name, "#7d8896"), count) for name, count in counts.most_common()],
+        "warned": Counter(row["warning"] for row in rows if row["warning"]).most_common(),
+        "unsure": sum(row["confidence"] < SURE and not row["warning"] for row in rows),
+        "sure": SURE,
+        "extras": [key for key in rows[0] if key not in OWN_COLUMNS and key not in shares],
+    }
+
+
+def _provenance(model: Model, folder: Path | None) -> dict[str, Any]:
+    """Settings, and the versions that made the run."""
+    learners = [learner for learner in (model.requested, model.learner) if learner is not None]
+    if folder:
+        description = runs.describe(folder)
+        versions = {**description.versions, **{each.package: each.version for each in description.plugins}}
+    else:
+        versions = {"dakit": dakit.__version__, "torch": torch.__version__}
+    settings = [(runs.name_of(learner), runs.portable_settings(learner)) for learner in learners]
+    return {"settings": settings, "versions": versions}
+
+
+def _image(figure: Figure) -> str:
+    """An SVG data address. As an image it can run no script, and the browser's fonts cover every alphabet."""
+    content = io.BytesIO()
+    settings: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "dakit", "svg.image_inline": True}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure.savefig(content, format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
+
+
+def _percent(share: float, digits: int = 0) -> str:
+    """Rounded down, so that 100% is only ever all."""
+    return f"{np.floor(share * 10 ** (2 + digits) + 1e-6) / 10**digits:.{digits}f}%"
+
+
+def _trace(spectrum: evidence.Spectrum) -> str:
+    """An SVG path in a box 100 high with a unit for each point. Hundreds of figures would take a minute."""
+    heights = np.rint(100 * (spectrum.ceiling - spectrum.heights) / (spectrum.ceiling - 1)).astype(int)
+    return f"M0 {heights[0]}l" + " ".join(f"1 {step}" for step in np.diff(heights).tolist())

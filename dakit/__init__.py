@@ -12,7 +12,7 @@ _HOMES = {
     "data": ["Bearing", "Recording", "Table"],
     "diagnosis": ["Diagnosis"],
     "engine.batch": ["Batch", "SourceBatch"],
-    "engine.callbacks": ["Callback", "Step"],
+    "engine.callbacks": ["Callback", "ProgressBar", "Step", "TensorBoard"],
     "engine.checkpoints": ["Checkpoints"],
     "engine.domain": ["Domain", "SourceDomain"],
     "engine.samples": ["Signature"],
@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from dakit.data import Bearing, Recording, Table
     from dakit.diagnosis import Diagnosis
     from dakit.engine.batch import Batch, SourceBatch
-    from dakit.engine.callbacks import Callback, Step
+    from dakit.engine.callbacks import Callback, ProgressBar, Step, TensorBoard
     from dakit.engine.checkpoints import Checkpoints
     from dakit.engine.domain import Domain, SourceDomain
     from dakit.engine.learner import Learner, Output, Shape

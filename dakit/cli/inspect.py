@@ -73,8 +73,8 @@ def inspect(
     else:
         for side in sides:
             _show_summary(_summary(side))
-        for problem in problems:
-            show(f"{'Error' if problem.fatal else 'Note'}: {problem.message}")
+        for line in dict.fromkeys(f"{'Error' if p.fatal else 'Note'}: {p.message}" for p in problems):
+            show(line)
         if not problems:
             show("Nothing looks wrong.")
     if write_manifest:

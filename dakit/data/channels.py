@@ -108,6 +108,10 @@ def interpret(
         before = by_distance[0] if by_distance and by_distance[0] < position else None
         if side_by_side and not own_axes and before is not None and axes[before].kind != "index":
             own_axes = [axes[before]]
+            # One value short is a last line that was cut off.
+            if columns[before].samples > column.samples + 1 and not column.flaw:
+                flaw = f"its values stop after sample {column.samples}, while {axes[before].name!r} goes on"
+                column = replace(column, flaw=f"{flaw}. Delete the empty rows if that is as it should be")
         found.append(_placed(column, own_axes) if own_axes and not column.flaw else column)
     return found
 

@@ -1,7 +1,7 @@
 """What looks wrong with the data, all found before any training."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -61,6 +61,7 @@ def _recording_problems(
     rate = sample_rate or common_rate(rated)
     yield from _refusal(partial(require_same_channels, recordings))
 
+    channels = Counter(path for path, _ in {(r.path, r.channel) for r in recordings})
     budget = min(2**23, _SCANNED_VALUES // max(len(recordings), 1))
     prints: dict[int, str] = {}
     for recording in recordings:
@@ -68,7 +69,9 @@ def _recording_problems(
         yield from _refusal(partial(require_window, recording, window or 1, own_rate), recording)
         if recording.samples and id(recording) not in prints:
             try:
-                yield from _sensor_problems(recording, budget)
+                several = channels[recording.path] > 1
+                name = f"{recording.name}, channel {recording.channel!r}," if several else recording.name
+                yield from _sensor_problems(recording, name, budget)
                 prints[id(recording)] = recording.fingerprint()
             except DataError as error:
                 yield Problem(str(error), fatal=True, recording=recording)
@@ -77,14 +80,14 @@ def _recording_problems(
         yield Problem(f"{leak} Set sample_rate to the lowest rate among the recordings.")
 
 
-def _sensor_problems(recording: Recording, budget: int) -> Iterator[Problem]:
+def _sensor_problems(recording: Recording, name: str, budget: int) -> Iterator[Problem]:
     flat, clipped = recording_faults(recording, budget)
     if flat:
         extent = "" if flat == 1 else f" for {max(flat, 0.01):.0%} of its length"
-        message = f"{recording.name} is flat{extent}. Check the sensor, its cable and the chosen channel."
+        message = f"{name} is flat{extent}. Check the sensor, its cable and the chosen channel."
         yield Problem(message, recording=recording)
     if clipped:
-        message = f"{recording.name} is clipped: its peaks are cut off. Record it again with a wider range."
+        message = f"{name} is clipped: its peaks are cut off. Record it again with a wider range."
         yield Problem(message, recording=recording)
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from dakit.component import Configurable
 from dakit.data.recording import Recording, Table
@@ -26,6 +26,12 @@ class Dataset(Configurable):
 
     credit: ClassVar[str] = ""
     """Whom to cite."""
+
+    def __init__(self, **settings: Any) -> None:
+        for name, value in settings.items():
+            if isinstance(value, str) and isinstance(getattr(type(self), name, None), tuple):
+                settings[name] = value.split("+")
+        super().__init__(**settings)
 
     def read(self) -> list[Recording] | Table:
         raise NotImplementedError

@@ -10,7 +10,7 @@ from dakit.data.recording import Recording
 _STUCK_SHARE = 0.98  # a dead channel may still flicker by one step
 _MIN_CLIPPED = 6  # fewer samples than this share an extreme value by chance
 _BAND = 0.005  # of the range: the values that count as an extreme's neighbours
-_PILE_UP = 2.5  # a quantised sine has up to 1 / (√2 - 1) times as many samples at its top as one step below
+_PILE_UP = 3  # a quantised sine has up to 1 / (√2 - 1) times as many samples at its top as one step below
 _BLOCK = 4096
 
 
@@ -32,11 +32,14 @@ def signal_faults(windows: ArrayLike) -> Faults:
     top, bottom = rows.max(axis=1, keepdims=True), rows.min(axis=1, keepdims=True)
     at_top, at_bottom = _count(rows == top), _count(rows == bottom)
     flat = np.maximum(at_top, at_bottom) >= _STUCK_SHARE * length
-    clipped = at_top + at_bottom >= _STUCK_SHARE * length
+    flat |= (at_top + at_bottom == length) & (
+        length >= 2 * _MIN_CLIPPED
+    )  # only two values: a stuck converter
+    clipped = at_top + at_bottom >= max(_STUCK_SHARE * length, 2 * _MIN_CLIPPED)
     for extreme, count in ((top, at_top), (bottom, at_bottom)):
         if (suspect := np.flatnonzero((count >= _MIN_CLIPPED) & ~flat)).size:
             depth = np.abs(rows[suspect].astype(np.float64) - extreme[suspect])
-            clipped[suspect] |= count[suspect] > _PILE_UP * _neighbours(depth)
+            clipped[suspect] |= count[suspect] >= _MIN_CLIPPED + _PILE_UP * _neighbours(depth)
     return Faults(*(flags.reshape(-1, channels).any(axis=1) for flags in (flat, clipped & ~flat)))
 
 

@@ -180,11 +180,22 @@ def _names(headings: Sequence[Cells], width: int) -> list[str]:
     return names
 
 
+def _rejoined(cells: list[str]) -> list[str]:
+    """Mend a number such as 25,600 that was written without quotes and so split at its comma."""
+    mended = cells[:1]
+    for cell in cells[1:]:
+        if re.search(r"(^|[:=\s])\d{1,3}$", mended[-1]) and re.match(r"\d{3}\b|\d+\s*[^\W\d]", cell):
+            mended[-1] += f",{cell}"
+        else:
+            mended.append(cell)
+    return mended
+
+
 def _facts(rows: Sequence[Cells]) -> dict[str, str]:
     """Named values, written as "Rate: 25.6 kHz" in one cell, or as a name, a value and a unit in several."""
     facts = {}
     for row in rows:
-        cells = [text for cell in row if (text := text_of(cell))]
+        cells = _rejoined([text for cell in row if (text := text_of(cell))])
         for at, cell in enumerate(cells):
             if inline := _FACT.findall(cell.lstrip("#%/ ")):
                 facts.update({name.strip(): value.strip() for name, value in inline})

@@ -15,8 +15,10 @@ _EDGE = 1024  # samples at each end that stand for what lies beyond it
 
 def names(recordings: Sequence[Recording], shown: int = 5) -> str:
     """The first few names, for a message."""
-    more = f" and {len(recordings) - shown} more" if len(recordings) > shown else ""
-    return ", ".join(recording.name for recording in recordings[:shown]) + more
+    distinct = list(dict.fromkeys(recording.name for recording in recordings))
+    return ", ".join(distinct[:shown]) + (
+        f" and {len(distinct) - shown} more" if len(distinct) > shown else ""
+    )
 
 
 def unknown_rate(recordings: Sequence[Recording]) -> DataError:

@@ -61,7 +61,7 @@ class Part(LazySignal):
         self.random_access = whole.random_access
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
-        return self.whole.read(self.start + start, self.start + stop)[self.rows]
+        return self.whole[:, self.start + start : self.start + stop][self.rows]
 
 
 class RawFile(LazySignal):

@@ -225,7 +225,7 @@ class Survey:
                     self._note(f"{row.path}, channel {channel.name!r} is left out: {channel.flaw}.")
         else:
             # --channel is for files that need a choice. A file's only channel, if it has no name, needs none.
-            nameless = len(channels) == 1 and channels[0].name == "0" and not row.channel
+            nameless = len(channels) == 1 and channels[0].name.isdigit() and not row.channel
             groups = [choose(channels, None if nameless else choice, row.path)]
         for channel in (channel for group in groups for channel in group):
             if channel.samples >= 256 and looks_like_amplitudes(channel.values(2**14)):

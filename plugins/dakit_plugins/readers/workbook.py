@@ -1,5 +1,8 @@
 """Excel workbooks."""
 
+import re
+import warnings
+import zipfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -7,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dakit import DakitWarning
 from dakit.data import (
     HEAD_ROWS,
     Sheet,
@@ -18,6 +22,9 @@ from dakit.data import (
 )
 from dakit_plugins.readers.numpy_files import limit_archive
 
+_ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>]* t="e"')
+_MANIFEST_BYTES = 2**23  # larger sheets hold samples or features, where an empty cell is refused anyway
+
 
 class Workbook(TableReader):
     """Excel .xlsx. With signals on several sheets, a channel is named as in `Sheet1.accel`."""
@@ -28,11 +35,25 @@ class Workbook(TableReader):
         from python_calamine import CalamineWorkbook
 
         limit_archive(path)
+        _warn_of_error_cells(path)
         with CalamineWorkbook.from_path(path) as book:
             found = (
-                _sheet(path, title, book.get_sheet_by_name(title).to_python()) for title in book.sheet_names
+                _sheet(path, title, book.get_sheet_by_name(title, load_merged_cells=False).to_python())
+                for title in book.sheet_names
             )
             return [sheet for sheet in found if sheet]
+
+
+def _warn_of_error_cells(path: Path) -> None:
+    """calamine gives #DIV/0! and the like as empty cells, which in a manifest would pass for "not known"."""
+    with zipfile.ZipFile(path) as archive:
+        sheets = (
+            m for m in archive.infolist() if "worksheets/" in m.filename and m.file_size < _MANIFEST_BYTES
+        )
+        cells = [cell.decode() for sheet in sheets for cell in _ERROR_CELL.findall(archive.read(sheet))]
+    if cells:
+        message = f"{path} has formula errors, which are read as empty cells: {', '.join(cells[:10])}."
+        warnings.warn(message, DakitWarning, stacklevel=2)
 
 
 def _sheet(path: Path, title: str, rows: list[list[Any]]) -> Sheet | None:

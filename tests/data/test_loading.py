@@ -1,0 +1,194 @@
+import numpy as np
+import openpyxl
+import pytest
+import soundfile
+from scipy.io import savemat
+
+from dakit import DakitWarning, DataError, SettingsError
+from dakit.data import Bearing, Table, load, reader, write_manifest
+
+pytestmark = pytest.mark.filterwarnings("error::dakit.errors.DakitWarning")
+SIGNAL = np.random.default_rng(0).normal(size=2000).astype(np.float32) / 8
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("inner/a", "inner/deep/b", "außen/c"):
+        (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / "data" / name, SIGNAL)
+    return tmp_path
+
+
+def load_text(folder, text, encoding="utf-8", **options):
+    (folder / "m.csv").write_bytes(text.encode(encoding))
+    return load("m.csv", **options)
+
+
+def test_class_folders_give_labels_and_a_flat_folder_gives_none():
+    found = [(recording.path, recording.label) for recording in load("data")]
+    assert found == [
+        ("data/außen/c.npy", "außen"),
+        ("data/inner/a.npy", "inner"),
+        ("data/inner/deep/b.npy", "inner"),
+    ]
+    assert [recording.label for recording in load("data/außen")] == [None]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("photo.jpg", "x"), ("log.txt", "Greased on Monday.\n"), ("m.csv", "path\ninner/a.npy\n")],
+)
+def test_no_file_in_a_folder_is_skipped_silently(folder, name, text):
+    (folder / "data" / name).write_text(text)
+    (folder / "data" / ".DS_Store").write_text("x")
+    with pytest.warns(DakitWarning, match=f"Skipped.*{name}"):
+        assert len(load("data")) == 3
+
+
+def test_all_bad_files_are_reported_together_with_what_else_is_wrong(folder):
+    (folder / "data/inner/cut.mat").write_bytes(b"MATLAB")
+    (folder / "data/inner/empty.wav").touch()
+    np.save(folder / "data/inner/dead.npy", np.zeros(2000))
+    with pytest.raises(
+        DataError, match=r"(?s)cut\.mat cannot be read.*empty\.wav is empty.*dead\.npy is flat"
+    ):
+        load("data")
+
+
+def test_options_fill_in_only_what_files_lack(folder):
+    soundfile.write(folder / "data/inner/d.wav", SIGNAL, 8000)
+    savemat(folder / "data/inner/e.mat", {"x": SIGNAL, "rpm": 900})
+    recordings = load("data/inner", sample_rate=1000, rpm=1500, bearing=Bearing(3, 5))
+    assert [(r.sample_rate, r.rpm) for r in recordings[:3]] == [(1000, 1500), (8000, 1500), (1000, 900)]
+    with pytest.warns(DakitWarning, match="1000 Hz is not used"):
+        load("data/inner/d.wav", sample_rate=1000)
+
+
+def test_a_mistyped_name_gets_the_nearest_one():
+    with pytest.raises(DataError, match="Did you mean 'data'"):
+        load("dta")
+    with pytest.raises(SettingsError, match="Did you mean 'cwru'"):
+        load("cwur:load=0")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("path,label,sample_rate,start,stop,rpm,asset\ndata/außen/c.npy,007,1000,0.5,1.5,1480,01\n", "utf-8"),
+        ("Path;Label;Sample rate (kHz);Start;Stop;RPM;asset\r\ndata\\Außen\\C.NPY;007;1;0,5;1,5;1.480,0;01", "cp1252"),
+        ("Plant A\n\nfile\tclass\tfs\tstart\tstop\tSpeed (rpm)\tasset\n\t\t\t\t\t\t\n"
+         "data/außen/c.npy\t007\t1 kHz\t500 ms\t1.5\t1480\t01\nTotal\t\t1\n", "utf-16"),
+        ('path, label, sample_rate, start, stop, rpm, asset,\n,,Hz,ms,ms,,,\n'
+         '"data/außen/c.npy", 007 , "1,000", 500, 1500, 1480, 01,\n', "utf-8-sig"),
+    ],
+)  # fmt: skip
+def test_a_manifest_reads_the_same_however_it_was_saved(folder, text, encoding):
+    (recording,) = load_text(folder, text, encoding)
+    assert (recording.label, recording.sample_rate, recording.rpm) == ("007", 1000, 1480)
+    assert (recording.offset, recording.metadata) == (0.5, {"asset": "01"})
+    np.testing.assert_array_equal(recording.read()[0], SIGNAL[500:1500])
+
+
+def test_a_manifest_in_a_workbook_is_found_behind_a_sheet_of_notes():
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("files")
+    sheet.append(["path", "label", "balls", "ball_diameter", "pitch_diameter"])
+    sheet.append(["data/inner/a.npy", 3, 9, 7.94, 39.04])
+    book.save("m.xlsx")
+    (recording,) = load("m.xlsx")
+    assert (recording.path, recording.label) == ("data/inner/a.npy", "3")
+    assert recording.bearing == Bearing.from_geometry(9, 7.94, 39.04)
+    sheet["F1"], sheet["F2"] = "rpm", "#DIV/0!"
+    book.save("m.xlsx")
+    with pytest.warns(DakitWarning, match="formula errors.*F2"):
+        load("m.xlsx")
+
+
+def test_every_bad_row_of_a_manifest_is_reported(folder):
+    rows = [
+        "path;sample_rate;bpfo",
+        "gone.npy;;",
+        "data/inner/a.npy;fast;",
+        "data/inner/a.npy;25.600;",
+        ";1;",
+    ]
+    with pytest.raises(DataError) as caught:
+        load_text(folder, "\n".join([*rows, "data/inner/a.npy;;3"]))
+    causes = ["no file", "'fast' is not a number", "could mean 25.6 or 25600", "path is empty", "needs bpfi"]
+    for row, (line, cause) in enumerate(zip(str(caught.value).splitlines()[1:], causes, strict=True), 1):
+        assert f"data row {row}" in line
+        assert cause in line
+
+
+def test_a_label_in_another_letter_case_is_the_same_class(folder):
+    rows = [f"data/inner/a.npy,{label}" for label in ("Inner", "inner", "inner", "A", "a", "NA")]
+    with pytest.warns(DakitWarning, match="'Inner' is read as 'inner'"):
+        recordings = load_text(folder, "\n".join(["path,label", *rows]))
+    assert [recording.label for recording in recordings] == ["inner"] * 3 + ["A", "a", "NA"]
+
+
+def test_a_written_manifest_reads_back(folder):
+    (original,) = load_text(folder, "path,label,sample_rate,start,point\ndata/inner/a.npy,=1+1,1000,0.5,-x\n")
+    write_manifest([original], "data/new.csv", spans=True)
+    assert "'=1+1" in (folder / "data/new.csv").read_text()
+    (again,) = load("data/new.csv")
+    assert (again.path, again.label, again.metadata) == ("inner/a.npy", "=1+1", {"point": "-x"})
+    assert again.fingerprint() == original.fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("rms,count,label\n0.5,1200,01\n1.5,7,None\n", {}),
+        ("Export\n\nClass;rms;count\n01;0,5;1.200\n;;\nNone;1,5;7\nTotal;2,0;1.207\n", {}),
+        ("rms\tcount\tState\n0.5\t1200\t01\n1.5\t7\tNone\n", {"label_column": "state"}),
+        ("0,1,label\n0.5,1200,01\n1.5,7,None\n", {}),
+    ],
+)
+def test_a_feature_table_reads_the_same_however_it_was_saved(folder, text, options):
+    table = load_text(folder, text, **options)
+    assert (table.features.tolist(), table.labels.tolist()) == ([[0.5, 1200], [1.5, 7]], ["01", "None"])
+
+
+def test_row_numbers_times_and_text_are_not_features(folder):
+    rows = [f"{row},2024-01-01 00:{row:02}:00,pump,{row % 3 / 2},{row // 10}" for row in range(20)]
+    with pytest.warns(DakitWarning, match="Left out: Unnamed: 0, timestamp, asset"):
+        assert load_text(folder, "\n".join([",timestamp,asset,rms,label", *rows])).columns == ["rms"]
+
+
+def test_a_table_without_labels_needs_to_be_called_features(folder):
+    assert load_text(folder, "a,b\n1.5,2\n3,4\n", features=True).labels is None
+    with pytest.raises(DataError, match=r"several channels.*--label-column"):
+        load("m.csv")
+    with pytest.raises(DataError, match="no label column 'state'"):
+        load("m.csv", label_column="state")
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [(",4,y", "'a' is empty in data row 2"), ("3,4,", "no label in data row 2")]
+)
+def test_a_hole_in_a_feature_table_is_named(folder, row, cause):
+    with pytest.raises(DataError, match=cause):
+        load_text(folder, f"a,b,label\n1,2,x\n{row}\n5,6,z\n")
+
+
+def test_features_may_come_as_named_arrays():
+    np.savez("t.npz", X=np.eye(3), y=[4, 5, 6])
+    table = load("t.npz", label_column="y")
+    assert isinstance(table, Table)
+    assert table.labels.tolist() == ["4", "5", "6"]
+
+
+def test_a_timed_signal_with_a_label_column_gives_a_recording_for_each_run(folder):
+    rows = [f"{n / 1000},{value},{'ok' if n < 1500 else 'bad'}" for n, value in enumerate(SIGNAL)]
+    recordings = load_text(folder, "\n".join(["time,accel,label", *rows]))
+    assert [(r.label, r.offset, r.samples) for r in recordings] == [("ok", 0, 1500), ("bad", 1.5, 500)]
+
+
+def test_a_file_past_the_size_limit_is_refused_unless_it_is_read_on_demand(folder, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_FILE_BYTES", 10)
+    assert load("data/inner/a.npy")
+    with pytest.raises(DataError, match="past the limit"):
+        load_text(folder, "x\n1\n2\n3\n4\n5\n6\n")

@@ -12,6 +12,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 import dakit
+from dakit_plugins.baselines.collapse import require_several_classes
 
 BLOCK = 1024  # rows at a time, wherever all of them would make a large matrix
 SHARPNESS = 20.0  # turns a cosine into a logit. It affects the confidence, never the class.
@@ -63,6 +64,7 @@ class TCA(dakit.Learner):
                 break  # the same guesses would give the same subspace
             conditional = torch.cat([self._class_shares(labels), -self._class_shares(guessed)])
             contrasts = torch.cat([marginal, conditional], 1)
+        require_several_classes(self, source, "Its samples are all alike once scaled to unit length.")
 
     def forward(self, inputs: Tensor) -> dakit.Output:
         features = _unit(_unit(inputs.flatten(1)) @ self.projection)
@@ -138,10 +140,6 @@ class Subspace:
         values, vectors = eigh(
             whitened(whitened(self.scatter).T).numpy(), subset_by_index=top, overwrite_a=True
         )
-        if values[-1] <= 0:
-            raise dakit.DataError(
-                "Scaled to unit length, all samples are the same. Use more features or another method."
-            )
         # Directions along which nothing varies are arbitrary.
         directions = _unit(whitened(torch.from_numpy(vectors[:, values > 1e-12 * values[-1]])), dim=0)
         return (directions if self.basis is None else self.basis @ directions).float()

@@ -8,6 +8,7 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 import dakit
+from dakit_plugins.baselines.collapse import require_several_classes
 
 # Up to here the kernel matrix fits in 512 MiB, and one matrix product is far quicker than libsvm's own loop.
 MOST_PRECOMPUTED = 8192
@@ -51,10 +52,9 @@ class SVM(dakit.Learner):
             (self.gamma or 1 / (inputs.shape[1] * float(inputs.var(correction=0)) or 1)) ** 0.5
         )
         rows = self._scaled(inputs)
-        if len(rows) <= MOST_PRECOMPUTED:
-            machine = SVC(C=self.cost, kernel="precomputed").fit(_kernel(rows, rows).numpy(), source.labels)
-        else:
-            machine = SVC(C=self.cost, gamma=1.0).fit(rows.numpy(), source.labels)
+        whole = len(rows) <= MOST_PRECOMPUTED
+        machine = SVC(C=self.cost, kernel="precomputed" if whole else "rbf", gamma=1.0, random_state=0)
+        machine.fit((_kernel(rows, rows) if whole else rows).numpy(), source.labels)
         self.support = rows[torch.from_numpy(machine.support_).long()]
         # libsvm keeps each vector's coefficient against every other class, leaving out its own.
         own = source.labels[machine.support_]
@@ -65,6 +65,7 @@ class SVM(dakit.Learner):
         sign = -1 if len(machine.classes_) == 2 else 1  # scikit-learn turns a binary decision round
         self.coefficients = sign * torch.from_numpy(np.stack(coefficients, 1)).float()
         self.intercepts = sign * torch.from_numpy(machine.intercept_).float()
+        require_several_classes(self, source, "Check the labels, or try a higher cost.")
 
     def forward(self, inputs: Tensor) -> dakit.Output:
         """The features are the decisions between pairs of classes, and the logits are their votes."""

@@ -1,0 +1,41 @@
+from types import SimpleNamespace
+
+import pytest
+import torch
+from torch import nn
+
+import dakit
+from tests.toys import blobs, fit_blobs, tones
+
+
+@pytest.mark.parametrize(("method", "widths"), [("mlp", [500]), ("dnn", [500, 200, 100])])
+def test_the_perceptrons_read_amplitudes_through_the_papers_layers(method, widths):
+    learner = dakit.fit(method, tones(), window=256, windows=40, steps=20).learner
+    layers = [layer for layer in learner.extractor.modules() if isinstance(layer, nn.Linear)]
+    assert (learner.settings["front_end"], layers[0].in_features) == ("fft", 128)
+    assert [layer.out_features for layer in layers] == widths
+
+
+def test_adabn_has_source_only_weights_and_the_targets_statistics():
+    adapted, plain = (fit_blobs(method).learner for method in ("adabn", "source-only"))
+    assert all(map(torch.equal, adapted.parameters(), plain.parameters()))
+    first = next(layer for layer in adapted.modules() if isinstance(layer, nn.Linear))
+    norm = next(layer for layer in adapted.modules() if hasattr(layer, "running_mean"))
+    expected = first(adapted.front_end(torch.from_numpy(blobs()[2]))).mean(0)
+    torch.testing.assert_close(norm.running_mean, expected, atol=0.1, rtol=0)
+
+
+def test_fanda_shows_each_discriminator_features_weighted_by_its_class():
+    fanda = fit_blobs("fanda").learner
+    fanda.progress, width = 0.5, fanda.classifier.in_features
+    torch.manual_seed(0)
+    source, target = (
+        SimpleNamespace(features=torch.randn(n, width), logits=torch.randn(n, 3), weights=None, labels=None)
+        for n in (5, 7)
+    )
+    expected = 0
+    for c, loss in enumerate(fanda.by_class):
+        for batch, domain in ((source, 1.0), (target, 0.0)):
+            verdict = loss.discriminator(batch.logits.softmax(1)[:, [c]] * batch.features).sigmoid()
+            expected += nn.functional.binary_cross_entropy(verdict, torch.full_like(verdict, domain)) / 3
+    torch.testing.assert_close(fanda.losses(source, target)["by_class"], expected)

@@ -1,0 +1,71 @@
+// What all the kernels share. NVRTC comes with no headers, so nothing outside this folder is included.
+//
+// Each .cu file is compiled once for each input dtype, named by SCALAR. A kernel takes one struct, which
+// dakit/ops/cuda packs field by field. There are no atomics: every sum has a fixed order and repeats exactly.
+#pragma once
+
+using Index = long long;
+
+constexpr int LANES = 32;
+constexpr int WARPS = 16;  // in a block, unless the kernel says otherwise
+constexpr int THREADS = WARPS * LANES;
+
+#define PASTE(name, dtype) name##_##dtype
+#define WITH_DTYPE(name, dtype) PASTE(name, dtype)
+#define KERNEL(name, threads) extern "C" __global__ void __launch_bounds__(threads) WITH_DTYPE(name, SCALAR)
+#define DEVICE __device__ __forceinline__
+
+using float32 = float;
+struct float16 { unsigned short bits; };
+struct bfloat16 { unsigned short bits; };
+using Scalar = SCALAR;
+
+DEVICE float not_a_number() { return __uint_as_float(0x7fc00000u); }
+
+DEVICE float widen(float32 value) { return value; }
+DEVICE float widen(bfloat16 value) { return __uint_as_float(unsigned(value.bits) << 16); }
+DEVICE void store(float32& to, float value) { to = value; }
+DEVICE void store(bfloat16& to, float value) {
+    const unsigned bits = __float_as_uint(value);
+    to.bits = value != value ? 0x7fc0u : (bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;  // ties go to even
+}
+
+#ifdef __CUDA_ARCH__
+DEVICE float widen(float16 value) {
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+    return wide;
+}
+DEVICE void store(float16& to, float value) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to.bits) : "f"(value)); }
+#else
+DEVICE float widen(float16 value) { return __builtin_bit_cast(_Float16, value.bits); }
+DEVICE void store(float16& to, float value) { to.bits = __builtin_bit_cast(unsigned short, _Float16(value)); }
+#endif
+
+DEVICE int lane() { return threadIdx.x % LANES; }
+DEVICE int warp() { return threadIdx.x / LANES; }
+DEVICE Index ceil_div(Index count, Index size) { return (count + size - 1) / size; }
+
+// Unlike fmaxf, this keeps a NaN.
+DEVICE float at_least(float value, float floor) { return value < floor ? floor : value; }
+
+// The sum over each run of `width` lanes, in all of them. The whole warp must call it.
+template <typename Number>
+DEVICE Number lane_sum(Number value, int width = LANES) {
+    for (int step = width / 2; step; step /= 2) value += __shfl_xor_sync(0xffffffffu, value, step);
+    return value;
+}
+
+__shared__ float warp_terms[WARPS][LANES];
+
+// Each lane's sum over the warps, in all of them. The whole block must call it.
+DEVICE float column_sum(float value) {
+    __syncthreads();
+    warp_terms[warp()][lane()] = value;
+    __syncthreads();
+    float sum = 0;
+    for (int k = 0; k < WARPS; ++k) sum += warp_terms[k][lane()];
+    return sum;
+}
+
+DEVICE float block_sum(float value) { return lane_sum(column_sum(value)); }

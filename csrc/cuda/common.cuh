@@ -12,7 +12,7 @@ constexpr int THREADS = WARPS * LANES;
 
 #define PASTE(name, dtype) name##_##dtype
 #define WITH_DTYPE(name, dtype) PASTE(name, dtype)
-#define KERNEL(name, threads) extern "C" __global__ void __launch_bounds__(threads) WITH_DTYPE(name, SCALAR)
+#define KERNEL(name, ...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__) WITH_DTYPE(name, SCALAR)
 #define DEVICE __device__ __forceinline__
 
 using float32 = float;

@@ -16,6 +16,7 @@ using Tile = float[TILE][PITCH];
 __shared__ __align__(16) Tile left;
 __shared__ __align__(16) Tile right;
 __shared__ float tile_norms[2][2 * TILE];  // each space's rows i, then its rows j
+__shared__ float pulls[2][ROWS][TILE_THREADS];  // each thread's own sums, for which registers are short
 __shared__ double warp_sums[TILE_THREADS / LANES];
 
 DEVICE int across() { return threadIdx.x % ACROSS; }
@@ -26,8 +27,21 @@ DEVICE float4& quad(float& first) { return reinterpret_cast<float4&>(first); }
 // Fully unrolled, so that a Patch stays in registers.
 #define EACH(index, count) _Pragma("unroll") for (int index = 0; index < count; ++index)
 
+// Stepping one pointer down the rows spares the registers that eight offsets would take.
+#define EACH_ROW(r, at, start, pitch) \
+    float* at = start + row_of(0) * Index(pitch); \
+    _Pragma("unroll") for (int r = 0; r < ROWS; ++r, at += DOWN * Index(pitch))
+
 DEVICE void stage_rows(Tile& tile, float* corner, Index width) {
-    EACH(r, ROWS) quad(tile[row_of(r)][4 * across()]) = quad(corner[row_of(r) * width + 4 * across()]);
+    EACH_ROW(r, from, corner + 4 * across(), width) quad(tile[row_of(r)][4 * across()]) = quad(*from);
+}
+
+template <bool STORE>
+DEVICE void exchange(Patch& patch, float* corner, Index pitch) {
+    EACH_ROW(r, at, corner + across(), pitch) EACH(c, COLUMNS) {
+        if (STORE) at[c * ACROSS] = patch[r][c];
+        else patch[r][c] = at[c * ACROSS];
+    }
 }
 
 // patch += left rightᵀ, over `depth` columns.
@@ -59,10 +73,11 @@ DEVICE void multiply_rows(Patch& dots, const Space& space, Index i, Index j) {
 DEVICE void pair_weights(Patch& weights, const Pairs& p, Index batch, int i, int j) {
     const int n = p.n, total = p.n + p.m;
     if (!p.weights) {
-        EACH(r, ROWS) EACH(c, COLUMNS) {
-            const int a = i + row_of(r), b = j + column_of(c);
-            const float weight = (a < n) != (b < n) ? p.uniform[1] : a < n ? p.uniform[0] : p.uniform[2];
-            weights[r][c] = a < total && b < total ? weight : 0;
+        EACH(c, COLUMNS) {
+            const int column = j + column_of(c);
+            const float with_x = column < n ? p.uniform[0] : column < total ? p.uniform[1] : 0;
+            const float with_y = column < n ? p.uniform[1] : column < total ? p.uniform[2] : 0;
+            EACH(r, ROWS) weights[r][c] = i + row_of(r) < n ? with_x : i + row_of(r) < total ? with_y : 0;
         }
         return;
     }
@@ -72,9 +87,11 @@ DEVICE void pair_weights(Patch& weights, const Pairs& p, Index batch, int i, int
             return row < total && k < p.classes ? from[(batch * total + row) * p.classes + k] : 0;
         };
         __syncthreads();
-        for (int k = across(); k < depth; k += ACROSS) EACH(r, ROWS) {
-            left[row_of(r)][k] = entry(p.weights, i + row_of(r), first + k);
-            right[row_of(r)][k] = entry(p.mirrors, j + row_of(r), first + k);
+#pragma unroll 2
+        for (int at = threadIdx.x; at < TILE * depth; at += TILE_THREADS) {
+            const int row = at / depth, k = at % depth;
+            left[row][k] = entry(p.weights, i + row, first + k);
+            right[row][k] = entry(p.mirrors, j + row, first + k);
         }
         __syncthreads();
         add_dots(weights, depth);
@@ -103,9 +120,12 @@ DEVICE void add_moves(float* moves, const Patch& pulls, const Space& space, Inde
                 sums[r] = add_scaled(add_scaled(sums[r], a.z, b[2]), a.w, b[3]);
             }
         }
-        float* corner = moves + first + 4 * across();
-        if (!fresh) EACH(r, ROWS) sums[r] = add_scaled(sums[r], 1, quad(corner[row_of(r) * space.width]));
-        EACH(r, ROWS) quad(corner[row_of(r) * space.width]) = sums[r];
+        if (!fresh) {
+            EACH_ROW(r, from, moves + first + 4 * across(), space.width) {
+                sums[r] = add_scaled(sums[r], 1, quad(*from));
+            }
+        }
+        EACH_ROW(r, to, moves + first + 4 * across(), space.width) quad(*to) = sums[r];
     }
 }
 
@@ -113,7 +133,9 @@ DEVICE void add_moves(float* moves, const Patch& pulls, const Space& space, Inde
 template <int SPACES>
 DEVICE double evaluate(Patch (&patches)[SPACES], const Patch& weights, const Pairs& p,
                        const float (&inverses)[SPACES], bool on_diagonal) {
-    float sums[ROWS] = {};
+    // Pair (r, c) is a row with itself where this equals c * ACROSS - r * DOWN.
+    const int lead = on_diagonal ? row_of(0) - column_of(0) : 2 * TILE;
+    double total = 0;
     EACH(r, ROWS) {
         float kernels[SPACES][COLUMNS] = {}, slopes[SPACES][COLUMNS] = {};
         EACH(s, SPACES) {
@@ -121,7 +143,7 @@ DEVICE double evaluate(Patch (&patches)[SPACES], const Patch& weights, const Pai
             EACH(c, COLUMNS) {
                 const float norms = tile_norms[s][row_of(r)] + tile_norms[s][TILE + column_of(c)];
                 const float squared = at_least(norms - 2 * patches[s][r][c], 0);
-                exponents[c] = squared * (on_diagonal && row_of(r) == column_of(c) ? 0 : inverses[s]) * -LOG2_E;
+                exponents[c] = squared * (lead == c * ACROSS - r * DOWN ? 0 : inverses[s]) * -LOG2_E;
             }
 #pragma unroll 1
             for (int k = 0; k < int(p.spaces[s].scales); ++k) EACH(c, COLUMNS) {
@@ -130,14 +152,16 @@ DEVICE double evaluate(Patch (&patches)[SPACES], const Patch& weights, const Pai
                 slopes[s][c] += term * rate;
             }
         }
+        float sum = 0;
         EACH(c, COLUMNS) {
-            const float apart = on_diagonal && row_of(r) == column_of(c) ? 0 : weights[r][c];
+            const float apart = lead == c * ACROSS - r * DOWN ? 0 : weights[r][c];
             const float second = SPACES == 2 ? kernels[SPACES - 1][c] : 1;
-            sums[r] += (p.unbiased ? apart : weights[r][c]) * kernels[0][c] * second;
+            sum += (p.unbiased ? apart : weights[r][c]) * kernels[0][c] * second;
             EACH(s, SPACES) patches[s][r][c] = apart * slopes[s][c] * (s ? kernels[0][c] : second);
         }
+        total += sum;
     }
-    return double((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+    return total;
 }
 
 // Grid: batch * tiles from `first` to `last`, splits.
@@ -149,14 +173,12 @@ DEVICE void walk(const Pairs& p) {
     // Pairs before `start` are some other block's pairs from `doubled` on, mirrored.
     const int start = p.need_grad ? first : i, doubled = p.need_grad ? p.last : i + TILE;
 
-    float inverses[SPACES], pulls[SPACES][ROWS] = {};
+    float inverses[SPACES];
+    EACH(s, SPACES) EACH(r, ROWS) pulls[s][r][threadIdx.x] = 0;
     EACH(s, SPACES) inverses[s] = inverse_bandwidth(p, p.spaces[s], batch);
     double sum = 0;
     for (int j = start + split * TILE; j < p.padded; j += gridDim.y * TILE) {
-        const auto in_strip = [&](int s, int r, int c) -> float& {
-            const Index row = batch * height + i - first + row_of(r);
-            return p.spaces[s].strip[row * (p.padded - first) + j - first + column_of(c)];
-        };
+        const Index pitch = p.padded - first, in_strip = (batch * height + i - first) * pitch + j - first;
         __syncthreads();
         EACH(s, SPACES) {
             const Index chunks = p.spaces[s].width / LANES;
@@ -170,24 +192,25 @@ DEVICE void walk(const Pairs& p) {
         Patch patches[SPACES] = {}, weights = {};
         EACH(s, SPACES) {
             if (FUSED) multiply_rows(patches[s], p.spaces[s], base + i, base + j);
-            else EACH(r, ROWS) EACH(c, COLUMNS) patches[s][r][c] = in_strip(s, r, c);
+            else exchange<false>(patches[s], p.spaces[s].strip + in_strip, pitch);
         }
         pair_weights(weights, p, batch, i, j);
         sum += (j < doubled ? 1 : 2) * evaluate(patches, weights, p, inverses, i == j);
 
         if (p.need_grad) EACH(s, SPACES) {
             const Space& space = p.spaces[s];
-            EACH(r, ROWS) EACH(c, COLUMNS) {
-                pulls[s][r] += patches[s][r][c];
-                if (!FUSED) in_strip(s, r, c) = patches[s][r][c];
+            EACH(r, ROWS) {
+                const float(&row)[COLUMNS] = patches[s][r];
+                pulls[s][r][threadIdx.x] += (row[0] + row[1]) + (row[2] + row[3]);
             }
             const Index corner = ((batch * p.splits + split) * p.padded + i) * space.width;
             if (FUSED) add_moves(space.moves + corner, patches[s], space, base + j, j == split * TILE);
+            else exchange<true>(patches[s], space.strip + in_strip, pitch);
         }
     }
 
     if (p.need_grad) EACH(s, SPACES) EACH(r, ROWS) {
-        const float pull = lane_sum(pulls[s][r], ACROSS);
+        const float pull = lane_sum(pulls[s][r][threadIdx.x], ACROSS);
         if (across() == 0) p.spaces[s].pulls[(batch * p.splits + split) * p.padded + i + row_of(r)] = pull;
     }
     sum = lane_sum(sum);
@@ -197,7 +220,8 @@ DEVICE void walk(const Pairs& p) {
     p.sums[(base + i) / TILE * p.splits + split] = warp_sums[0] + warp_sums[1] + warp_sums[2] + warp_sums[3];
 }
 
-KERNEL(mmd_fused, TILE_THREADS)(const Pairs p) { walk<1, true>(p); }
-KERNEL(mmd_fused_joint, TILE_THREADS)(const Pairs p) { walk<2, true>(p); }
-KERNEL(mmd_strip, TILE_THREADS)(const Pairs p) { walk<1, false>(p); }
-KERNEL(mmd_strip_joint, TILE_THREADS)(const Pairs p) { walk<2, false>(p); }
+// Asking for only two blocks on a processor keeps the compiler from spilling registers to fit more.
+KERNEL(mmd_fused, TILE_THREADS, 2)(const Pairs p) { walk<1, true>(p); }
+KERNEL(mmd_fused_joint, TILE_THREADS, 2)(const Pairs p) { walk<2, true>(p); }
+KERNEL(mmd_strip, TILE_THREADS, 2)(const Pairs p) { walk<1, false>(p); }
+KERNEL(mmd_strip_joint, TILE_THREADS, 2)(const Pairs p) { walk<2, false>(p); }

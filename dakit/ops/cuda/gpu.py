@@ -90,7 +90,9 @@ class Gpu:
         self._functions[kernel, dtype] = function
         return function
 
-    def launch(self, kernel: Kernel, dtype: torch.dtype, fields: bytes, x: int, y: int = 1, z: int = 1) -> None:
+    def launch(
+        self, kernel: Kernel, dtype: torch.dtype, fields: bytes, x: int, y: int = 1, z: int = 1
+    ) -> None:
         """Queue `kernel`, built for inputs of `dtype`, on a grid of x * y * z blocks."""
         driver, function = self._driver, self._functions.get((kernel, dtype))
         if function is None:

@@ -18,6 +18,7 @@ _JOIN = Kernel("mmd_rows.cu", "mmd_join", 128)
 _FUSED = Kernel("mmd_tiles.cu", "mmd_fused", 128), Kernel("mmd_tiles.cu", "mmd_fused_joint", 128)
 _STRIP = Kernel("mmd_tiles.cu", "mmd_strip", 128), Kernel("mmd_tiles.cu", "mmd_strip_joint", 128)
 
+_BLOCKS_PER_PROCESSOR = 6  # whole waves, whether two or three fit at once
 _STRIP_FLOATS = 1 << 24
 _RATES = struct.Struct(f"{MAX_SCALES}f")
 
@@ -71,7 +72,9 @@ def mmd(
     height = strip_height(batches, padded, max(widths)) if height is None else height
     chunks = batches * max(widths) // LANES
     bands = max(1, min(tiles // 2, gpu.processors // chunks))
-    splits = max(1, min(tiles, 4 * gpu.processors // (batches * (height or padded) // TILE)))
+    splits = max(
+        1, min(tiles, _BLOCKS_PER_PROCESSOR * gpu.processors // (batches * (height or padded) // TILE))
+    )
     move_splits = 1 if height else splits
 
     grads, scratches, packed = [], [], []

@@ -45,7 +45,9 @@ def linear_mmd(gpu: Gpu, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return value, gap
 
 
-def linear_mmd_backward(gpu: Gpu, x: Tensor, y: Tensor, gap: Tensor, upstream: Tensor) -> tuple[Tensor, Tensor]:
+def linear_mmd_backward(
+    gpu: Gpu, x: Tensor, y: Tensor, gap: Tensor, upstream: Tensor
+) -> tuple[Tensor, Tensor]:
     grads = torch.empty_like(x), torch.empty_like(y)
     batches, n, m = upstream.numel(), x.shape[-2], y.shape[-2]
     fields = pack(*map(address, (gap, upstream, *grads)), batches, n, m, x.shape[-1])

@@ -93,4 +93,6 @@ def check(gpu: Gpu, op: str, device: torch.device, dtype: torch.dtype) -> None:
         for ours, theirs in zip(results, references, strict=True):
             error = float((ours.cpu() - theirs).abs().max() / theirs.abs().max())
             if not error <= tolerance:
-                raise CudaError(f"{op} in {DTYPES[dtype]} failed its check, with a relative error of {error:.2g}")
+                raise CudaError(
+                    f"{op} in {DTYPES[dtype]} failed its check, with a relative error of {error:.2g}"
+                )

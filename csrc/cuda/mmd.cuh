@@ -6,7 +6,7 @@
 #include "common.cuh"
 
 constexpr int TILE = 64;
-constexpr int MAX_SCALES = 32;
+constexpr int MAX_SCALES = LANES;
 
 struct Space {
     const Scalar* x;         // (batch, n, features)
@@ -35,12 +35,15 @@ struct Pairs {
     Space spaces[2];
 };
 
-// The whole warp must call it.
-DEVICE float inverse_bandwidth(const Pairs& p, const Space& space, Index batch) {
-    if (space.bandwidth) return 1 / space.bandwidth[batch];
+// The mean d² over distinct pairs. The whole warp must call it.
+DEVICE float mean_square(const Pairs& p, const Space& space, Index batch) {
     const Index terms = space.width / LANES * p.bands;
     float spread = 0;
     for (Index k = lane(); k < terms; k += LANES) spread += space.spreads[batch * terms + k];
-    const float mean = lane_sum(spread) * (2.f / (p.n + p.m - 1));
-    return mean < 1.17549435e-38f ? 1 : 1 / mean;
+    return lane_sum(spread) * (2.f / (p.n + p.m - 1));
+}
+
+DEVICE float inverse_bandwidth(const Space& space, Index batch, float mean) {
+    constexpr float SMALLEST_NORMAL = 1.17549435e-38f;
+    return 1 / (space.bandwidth ? space.bandwidth[batch] : mean < SMALLEST_NORMAL ? 1 : mean);
 }

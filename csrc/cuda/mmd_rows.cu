@@ -56,7 +56,7 @@ KERNEL(mmd_join, JOIN_THREADS)(const Pairs p) {
     if (!p.need_grad) return;
 
     const Space& space = p.spaces[blockIdx.y];
-    const float inverse = inverse_bandwidth(p, space, batch);
+    const float inverse = inverse_bandwidth(space, batch, mean_square(p, space, batch));
     float pull = 0;
     for (Index split = lane(); split < p.splits; split += LANES)
         pull += space.pulls[(batch * p.splits + split) * p.padded + row];

@@ -129,10 +129,10 @@ DEVICE void add_moves(float* moves, const Patch& pulls, const Space& space, Inde
     }
 }
 
-// Turns each space's products into its pulls (times its bandwidth), and returns the sum of W k.
+// Turns each space's products into its pulls (times its bandwidth), and returns the sum of W (k - typical).
 template <int SPACES>
 DEVICE double evaluate(Patch (&patches)[SPACES], const Patch& weights, const Pairs& p,
-                       const float (&inverses)[SPACES], bool on_diagonal) {
+                       const float (&inverses)[SPACES], float typical, bool on_diagonal) {
     // Pair (r, c) is a row with itself where this equals c * ACROSS - r * DOWN.
     const int lead = on_diagonal ? row_of(0) - column_of(0) : 2 * TILE;
     double total = 0;
@@ -156,7 +156,7 @@ DEVICE double evaluate(Patch (&patches)[SPACES], const Patch& weights, const Pai
         EACH(c, COLUMNS) {
             const float apart = lead == c * ACROSS - r * DOWN ? 0 : weights[r][c];
             const float second = SPACES == 2 ? kernels[SPACES - 1][c] : 1;
-            sum += (p.unbiased ? apart : weights[r][c]) * kernels[0][c] * second;
+            sum += (p.unbiased ? apart : weights[r][c]) * (kernels[0][c] * second - typical);
             EACH(s, SPACES) patches[s][r][c] = apart * slopes[s][c] * (s ? kernels[0][c] : second);
         }
         total += sum;
@@ -173,9 +173,15 @@ DEVICE void walk(const Pairs& p) {
     // Pairs before `start` are some other block's pairs from `doubled` on, mirrored.
     const int start = p.need_grad ? first : i, doubled = p.need_grad ? p.last : i + TILE;
 
-    float inverses[SPACES];
-    EACH(s, SPACES) EACH(r, ROWS) pulls[s][r][threadIdx.x] = 0;
-    EACH(s, SPACES) inverses[s] = inverse_bandwidth(p, p.spaces[s], batch);
+    // W sums to 0, so taking a typical kernel value off each term changes only the rounding.
+    float inverses[SPACES], typical = 1;
+    EACH(s, SPACES) {
+        const Space& space = p.spaces[s];
+        const float mean = mean_square(p, space, batch);
+        inverses[s] = inverse_bandwidth(space, batch, mean);
+        typical *= lane_sum(lane() < space.scales ? expf(-mean * inverses[s] * space.rates[lane()]) : 0);
+        EACH(r, ROWS) pulls[s][r][threadIdx.x] = 0;
+    }
     double sum = 0;
     for (int j = start + split * TILE; j < p.padded; j += gridDim.y * TILE) {
         const Index pitch = p.padded - first, in_strip = (batch * height + i - first) * pitch + j - first;
@@ -195,7 +201,7 @@ DEVICE void walk(const Pairs& p) {
             else exchange<false>(patches[s], p.spaces[s].strip + in_strip, pitch);
         }
         pair_weights(weights, p, batch, i, j);
-        sum += (j < doubled ? 1 : 2) * evaluate(patches, weights, p, inverses, i == j);
+        sum += (j < doubled ? 1 : 2) * evaluate(patches, weights, p, inverses, typical, i == j);
 
         if (p.need_grad) EACH(s, SPACES) {
             const Space& space = p.spaces[s];

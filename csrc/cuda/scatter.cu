@@ -39,7 +39,7 @@ DEVICE Index end_of_run(const Index* sorted, Index start, Index end) {
 
 // A block takes 32 columns of one slot. Without an order, a slot is a class and its rows are found by a scan.
 // With one, a slot is a segment of the sorted labels, and stands for the classes that begin there.
-KERNEL(class_scatter, THREADS)(const Scatter p) {
+KERNEL(class_scatter, THREADS, 1)(const Scatter p) {
     const Index chunks = ceil_div(p.features, LANES), slot = blockIdx.x / chunks % p.slots;
     const Index batch = blockIdx.x / chunks / p.slots, wanted = blockIdx.x % chunks * LANES + lane();
     // Lanes past the last column repeat it, and are left out of the results.

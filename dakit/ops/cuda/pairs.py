@@ -19,6 +19,7 @@ _FUSED = Kernel("mmd_tiles.cu", "mmd_fused", 128), Kernel("mmd_tiles.cu", "mmd_f
 _STRIP = Kernel("mmd_tiles.cu", "mmd_strip", 128), Kernel("mmd_tiles.cu", "mmd_strip_joint", 128)
 
 _BLOCKS_PER_PROCESSOR = 6  # whole waves, whether two or three fit at once
+_MAX_SPLITS = 64
 _STRIP_FLOATS = 1 << 24
 _RATES = struct.Struct(f"{MAX_SCALES}f")
 
@@ -30,14 +31,14 @@ def suits(spaces: Sequence[Space]) -> bool:
     return batches <= 1024 or x.numel() + y.numel() >= batches * TILE * TILE // 8
 
 
-def strip_height(batches: int, padded: int, features: int) -> int:
+def strip_height(batches: int, padded: int, width: int) -> int:
     """The rows in a strip of products from cuBLAS, or 0 where the fused kernel should be the faster.
 
     cuBLAS multiplies faster, and strips skip the mirrored half of the products, but they take more launches.
     """
-    if features <= (512 if padded <= 2048 else 2 * TILE):
+    if width <= (512 if padded <= 2048 else 2 * TILE):
         return 0
-    return min(padded, max(1, _STRIP_FLOATS // (batches * padded * TILE)) * TILE)
+    return min(padded, max(min(width, 512), _STRIP_FLOATS // (batches * padded * TILE) * TILE))
 
 
 class _Scratch:
@@ -73,7 +74,12 @@ def mmd(
     chunks = batches * max(widths) // LANES
     bands = max(1, min(tiles // 2, gpu.processors // chunks))
     splits = max(
-        1, min(tiles, _BLOCKS_PER_PROCESSOR * gpu.processors // (batches * (height or padded) // TILE))
+        1,
+        min(
+            tiles,
+            _MAX_SPLITS,
+            _BLOCKS_PER_PROCESSOR * gpu.processors // (batches * (height or padded) // TILE),
+        ),
     )
     move_splits = 1 if height else splits
 
@@ -97,7 +103,7 @@ def mmd(
         scratches.append(scratch)
         grads += pair
 
-    mirrors = weights
+    mirrors = weights = None if weights is None else weights.contiguous()
     if weights is not None and unbiased:
         weights, mirrors = (factor.contiguous() for factor in formulas.unbiased_factors(weights, n))
     sums = x.new_empty(batches * tiles * splits, dtype=torch.float64)

@@ -33,7 +33,8 @@ class _Inputs:
 def _mmd(gpu: Gpu, make: _Inputs) -> Comparisons:
     x, y = make.normal(70, 67), make.normal(61, 67, mean=0.5)
     p, q = make.normal(70, 3), make.normal(61, 3)
-    weights = make.normal(131, 2, dtype=torch.float32)
+    sizes = (w.abs() for w in make.normal(131, 2, dtype=torch.float32))
+    weights = [torch.cat([w[:70] / w[:70].sum(0), w[70:] / -w[70:].sum(0)]) for w in sizes]
     for count in (1, 2):
         ours, theirs = (
             (

@@ -54,8 +54,9 @@ class Status:
                 # The check waits for the GPU, which would break a graph's capture; it is left for later.
                 if self.gpu is None or self.gpu.capturing():
                     return None
-                selfcheck.check(self.gpu, op, self.device, dtype)
-                self.checked.add((op, dtype))
+                if (op, dtype) not in self.checked:  # Another thread may have got there first.
+                    selfcheck.check(self.gpu, op, self.device, dtype)
+                    self.checked.add((op, dtype))
             except torch.OutOfMemoryError:
                 raise
             except Exception as error:

@@ -62,12 +62,12 @@ class Planner:
 
 
 @pytest.mark.parametrize(("rows", "features"), [(50_000, 64), (50_000, 256), (4096, 64), (1024, 512)])
-def test_mmds_scratch_is_three_times_its_inputs_and_at_most_128_mb(monkeypatch, rows, features):
+def test_mmds_memory_is_within_four_times_its_inputs_plus_128_mb(monkeypatch, rows, features):
     sizes = []
     monkeypatch.setattr(pairs, "floats", lambda *request: sizes.append(gpu.floats(*request)) or sizes[-1])
     x = torch.empty(rows, features, device="meta")
     pairs.mmd(Planner(), [Space(x, x, (1,), None)], None, False, True)
-    assert sum(tensor.nbytes for tensor in sizes) < 3 * 2 * x.nbytes + 128e6
+    assert sum(tensor.nbytes for tensor in sizes) < 4 * 2 * x.nbytes + 128e6
 
 
 @pytest.mark.parametrize("shape", [(100_000, 20, 30), (1, 4_000_000, 2), (1, 8, 4_000_000)], ids=str)

@@ -16,7 +16,6 @@ def path(request, monkeypatch):
     """Every test takes both ways to multiply. The strips are short, so that there are several."""
     height = 0 if request.param == "fused" else 2 * pairs.TILE
     monkeypatch.setattr(pairs, "strip_height", lambda batches, padded, features: min(height, padded))
-    torch.manual_seed(0)
 
 
 def samples(n, m, d, batch=(), dtype=torch.float32):
@@ -72,6 +71,11 @@ def test_classwise_mmd_matches_its_definition(device, classes):
 def test_an_offset_of_10000_costs_no_precision(device):
     x, y = samples(40, 50, 16)
     assert_matches(ops.mmd, references.mmd, x + 1e4, y + 1e4, device=device)
+
+
+def test_a_small_value_between_like_samples_keeps_its_digits(device):
+    x, y = torch.randn(301, 64), torch.randn(197, 64)
+    assert_near(ops.mmd(x.to(device), y.to(device), unbiased=True), references.mmd(x, y, unbiased=True), 1e-4)
 
 
 @pytest.mark.parametrize("level", [0.0, 3.7])

@@ -14,11 +14,6 @@ from tests.ops.references import assert_matches
 DTYPES = [torch.float32, torch.float16, torch.bfloat16]
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 @pytest.fixture(params=["scanned", "sorted"])
 def grouping(request, monkeypatch):
     monkeypatch.setattr(reductions, "_SCAN_LIMIT", math.inf if request.param == "scanned" else 0)

@@ -25,6 +25,10 @@ class Case(NamedTuple):
     def shape(self) -> str:
         return "".join(f"{count}x" for count in self.batch) + ",".join(map(str, self.sizes))
 
+    @property
+    def result_shape(self) -> tuple[int, ...]:
+        return self.batch + self.sizes[:1] if self.op == "entropy_weights" else self.batch
+
     def inputs(self, dtype: torch.dtype, device: str) -> list[Tensor]:
         generator = torch.Generator().manual_seed(0)
 

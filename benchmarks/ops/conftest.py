@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -5,6 +6,8 @@ import pytest
 import torch
 
 from benchmarks.ops import cases, contenders, report
+
+os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # the profiler that measures memory logs each use
 
 TIMINGS = pytest.StashKey[list[report.Timing]]()
 

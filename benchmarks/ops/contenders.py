@@ -62,7 +62,8 @@ def geomloss_mmd(width: int) -> Callable[..., Tensor]:
 
 def names(case: Case, dtype: torch.dtype) -> list[str]:
     """Who can run a case here. "dakit" is its best back end for the device."""
-    found = [*OURS, "eager", "compiled"]
+    # dakit runs between its closest rivals, so that a machine whose speed drifts treats them alike.
+    found = ["fallback", "compiled", "dakit", "eager"]
     if case.op == "mmd" and dtype is torch.float32:
         found += ["skada"] if not case.batch and find_spec("skada") and find_spec("skorch") else []
         found += ["geomloss"] if find_spec("geomloss") else []

@@ -1,19 +1,16 @@
 """One forward and backward pass, its peak memory, and the least time that this machine could take on it."""
 
-import ctypes
 import math
-import re
-import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
+from itertools import accumulate
 
 import torch
 from torch import Tensor
 
 from benchmarks.ops.cases import Case
+from dakit.ops import buffers, native
 
 Step = Callable[[], object]
 
@@ -23,10 +20,10 @@ def finished(work: Step, device: str) -> Step:
     return work if device == "cpu" else lambda: (work(), torch.cuda.synchronize())
 
 
-def training_step(function: Callable[..., Tensor], inputs: list[Tensor]) -> Step:
+def training_step(function: Callable[..., Tensor], inputs: list[Tensor], shape: Sequence[int]) -> Step:
     """The value, then `backward` into new `.grad` tensors, so that every gradient is really written."""
     leaves = [tensor for tensor in inputs if tensor.requires_grad]
-    upstream = torch.full_like(function(*inputs), 0.7)
+    upstream = leaves[0].new_full(shape, 0.7)
 
     def step() -> None:
         function(*inputs).backward(upstream)
@@ -42,34 +39,21 @@ def seconds(step: Step) -> float:
     return time.perf_counter() - start
 
 
-def peak_bytes(step: Step, device: str) -> int | None:
-    """Memory beyond the inputs, gradients included. On a CPU it is resident memory, read on Linux only."""
+def peak_bytes(step: Step, device: str) -> int:
+    """Memory beyond the inputs, gradients included: torch's allocations plus the C++ kernels' scratch."""
     if device != "cpu":
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
         step()
         return torch.cuda.max_memory_allocated() - before
-    if sys.platform != "linux":
-        return None
-
-    def high_water() -> int:
-        return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
-
-    try:
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")
-    except (AttributeError, OSError):
-        return None
-    before = high_water()
-
-    def measured() -> int:
-        torch.get_num_threads()  # applies torch's thread count to this thread
+    scratch_peak = getattr(native.module(), "pop_scratch_peak", lambda: 0)
+    scratch_peak()
+    buffers.idle.clear()
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
         step()
-        return high_water() - before
-
-    # A new thread has no scratch space left from earlier calls.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(measured).result()
+    changes = [event for event in profile.kineto_results.events() if event.name() == "[memory]"]
+    changes.sort(key=lambda event: event.start_ns())
+    return max(accumulate((event.nbytes() for event in changes), initial=0)) + scratch_peak()
 
 
 def _best(work: Step, device: str, repeats: int) -> float:
@@ -91,7 +75,8 @@ def flop_rate(dtype: torch.dtype, device: str, threads: int) -> float:
 @cache
 def floor_seconds(case: Case, dtype: torch.dtype, device: str, threads: int) -> float:
     """A trivial op's forward and backward call, plus the case's matrix products or one copy of its inputs."""
-    call = _best(training_step(torch.neg, [torch.ones(1, device=device, requires_grad=True)]), device, 200)
+    scalar = torch.ones((), device=device, requires_grad=True)
+    call = _best(training_step(torch.neg, [scalar], ()), device, 200)
     if case.op == "mmd":
         n, m, d = case.sizes
         return call + 3 * math.prod(case.batch) * (n + m) ** 2 * d / flop_rate(dtype, device, threads)

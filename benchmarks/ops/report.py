@@ -18,7 +18,7 @@ class Timing(NamedTuple):
     threads: int
     contender: str
     seconds: float
-    peak_bytes: int | None
+    peak_bytes: int
     floor_seconds: float
 
 
@@ -32,6 +32,10 @@ def heading(device: str, dtype: torch.dtype) -> str:
     )
 
 
+def _contenders(timings: list[Timing]) -> list[str]:
+    return sorted({timing.contender for timing in timings}, key=lambda name: (name not in OURS, name))
+
+
 def _milliseconds(timing: Timing | None) -> str:
     if timing is None:
         return ""
@@ -40,12 +44,12 @@ def _milliseconds(timing: Timing | None) -> str:
 
 
 def _megabytes(timing: Timing | None) -> str:
-    return "-" if timing is None or timing.peak_bytes is None else f"{timing.peak_bytes / 1e6:.0f}"
+    return "-" if timing is None else f"{timing.peak_bytes / 1e6:.{int(timing.peak_bytes < 1e7)}f}"
 
 
 def table(timings: list[Timing]) -> str:
     """A Markdown row for each case and thread count, and each op's geometric mean."""
-    names = list(dict.fromkeys(timing.contender for timing in timings))
+    names = _contenders(timings)
     groups: dict[tuple[int, str], dict[Case, dict[str, Timing]]] = defaultdict(lambda: defaultdict(dict))
     for timing in timings:
         groups[timing.threads, timing.case.op][timing.case][timing.contender] = timing
@@ -99,7 +103,7 @@ def plot(timings: list[Timing], path: Path) -> None:
     shown = sorted(
         (t for t in timings if t.threads == threads and not t.case.awkward), key=lambda t: _work(t.case)
     )
-    names = list(dict.fromkeys(timing.contender for timing in timings))
+    names = _contenders(timings)
     present = [op for op in FIELDS if any(timing.case.op == op for timing in shown)]
     if not present:
         return

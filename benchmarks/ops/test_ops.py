@@ -15,16 +15,16 @@ def test_forward_and_backward(benchmark, case, contender, threads, setup, timing
     inputs = case.inputs(setup.dtype, setup.device)
     try:
         function = contenders.function(contender, case)
-        step = measure.training_step(function, inputs)
+        step = measure.training_step(function, inputs, case.result_shape)
         if contender == "compiled":
-            step()  # the backward graph compiles on its first use
+            step()  # compiles
         memory = measure.peak_bytes(step, setup.device)
     except Exception as error:
         if contender in contenders.OURS:
             raise
         pytest.skip(f"{contender} cannot run {case.op} {case.shape} here: {str(error)[:200]}")
     # A CPU step that needs a gigabyte takes about a second, and one round of it is steady enough.
-    estimate = 1.0 if memory and memory > 2**30 and setup.device == "cpu" else measure.seconds(step)
+    estimate = 1.0 if memory > 2**30 and setup.device == "cpu" else measure.seconds(step)
     rounds = min(max(int(setup.seconds / estimate), 1 if estimate >= 1 else 5), 5000)
     benchmark.group = f"{case.op} {case.shape}, {threads} threads"
     benchmark.pedantic(step, rounds=rounds, warmup_rounds=rounds // 5)

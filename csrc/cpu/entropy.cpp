@@ -15,10 +15,14 @@ constexpr T masked = -std::numeric_limits<T>::infinity();
 
 // exp is exactly 0 at the floor, which keeps a masked class from giving 0 * -inf.
 template <class V>
-DAKIT_INLINE V below(V logits, V top) { return vmax(logits - top, broadcast(Element<V>(-1e4))); }
+DAKIT_INLINE V below(V logits, V top) {
+    return vmax(logits - top, broadcast(Element<V>(-1e4)));
+}
 
 template <class V>
-DAKIT_INLINE V vexp(V z) { return vexp2(z * Element<V>(log2e)); }
+DAKIT_INLINE V vexp(V z) {
+    return vexp2(z * Element<V>(log2e));
+}
 
 // Up to a vector's width of rows, each too short to fill a vector, turned so that each has a lane.
 template <bool Backward, class T>
@@ -57,15 +61,17 @@ DAKIT_INLINE T row_max(const T* row, Index classes) {
 }
 
 // Up to a vector's width of longer rows. Each step runs over all of them, so their latencies overlap.
+// The rows that start `ahead` elements on are prefetched meanwhile.
 template <bool Backward, class T>
-void long_rows(const T* logits, Index rows, Index classes, const T* upstream, T* out, const T* next) {
+void long_rows(const T* logits, Index rows, Index classes, const T* upstream, T* out, Index ahead) {
     T tops[lanes<T>], sums[lanes<T>], moments[lanes<T>];
     for (Index r = 0; r < rows; ++r) tops[r] = row_max(logits + r * classes, classes);
     for (Index r = 0; r < rows; ++r) {
         const Vec<T> top = broadcast(tops[r]);
         Vec<T> sum{}, moment{};
         for_each_vector<T>(classes, [&, start = r * classes](Index k, Index count) {
-            __builtin_prefetch(next + start + k);
+            __builtin_prefetch(logits + ahead + start + k);
+            if constexpr (Backward) __builtin_prefetch(out + ahead + start + k);
             const Vec<T> z = below(load(logits + start + k, count, masked<T>), top), term = vexp(z);
             sum += term;
             moment += term * z;
@@ -99,7 +105,9 @@ void all_rows(Buffer<T> logits, const T* upstream, T* out, int threads) {
             const T *from = logits.data + i * classes, *scale = Backward ? upstream + i : nullptr;
             T* to = out + (Backward ? i * classes : i);
             if (classes <= lanes<T>) short_rows<Backward>(from, count, classes, scale, to);
-            else long_rows<Backward>(from, count, classes, scale, to, i + 2 * step <= end ? from + step * classes : from);
+            else
+                long_rows<Backward>(from, count, classes, scale, to,
+                                    i + 2 * step <= end ? step * classes : 0);
         }
     });
 }

@@ -21,25 +21,21 @@ void linear_mmd(Buffer<T> x, Buffer<T> y, Buffer<T> value, Buffer<T> gap, int th
 }
 
 template <class T>
-void linear_mmd_backward(Buffer<T> gap, Buffer<T> upstream, Buffer<T> grad_x, Buffer<T> grad_y, int threads) {
-    require_pair(grad_x, grad_y);
-    const Index n = grad_x.rows, m = grad_y.rows, width = grad_x.columns, batches = grad_x.batches();
-    require(upstream.size == batches && gap.size == batches * width, "an input has the wrong size");
-    prefer_huge_pages(grad_x.data, grad_x.size);
-    prefer_huge_pages(grad_y.data, grad_y.size);
-    const int parts = part_count(grad_x.size + grad_y.size, stream_grain, threads);
-    for_each_range(batches * (n + m), parts, [&](int, Index begin, Index end) {
-        while (begin < end) {
-            const Index batch = begin / (n + m), i = begin % (n + m);
-            const Index count = std::min(end - begin, (i < n ? n : n + m) - i);
-            const T factor = 2 * upstream.data[batch] / T(i < n ? n : -m);
-            const T* from = gap.data + batch * width;
-            T* to = i < n ? grad_x.matrix(batch) + i * width : grad_y.matrix(batch) + (i - n) * width;
-            for (Index row = 0; row < count; ++row, to += width)
-                for_each_vector<T>(width, [=](Index k, Index size) { store(to + k, load(from + k, size) * factor, size); });
-            begin += count;
-        }
-    });
+void linear_mmd_backward(Buffer<T> gap, Buffer<T> upstream, double factor, Buffer<T> grad, int threads) {
+    const Index rows = grad.rows, width = grad.columns, batches = grad.batches();
+    require(grad && upstream.size == batches && gap.size == batches * width, "an input has the wrong size");
+    prefer_huge_pages(grad.data, grad.size);
+    for_each_range(
+        batches * rows, part_count(grad.size, stream_grain, threads), [&](int, Index i, Index end) {
+            for (Index batch = i / rows; i < end; ++batch) {
+                const T *from = gap.data + batch * width, scale = T(factor * upstream.data[batch]);
+                for (const Index stop = std::min(end, (batch + 1) * rows); i < stop; ++i)
+                    for_each_vector<T>(width, [=, to = grad.data + i * width](Index k, Index count) {
+                        prefetch_ahead(to + k);
+                        store(to + k, load(from + k, count) * scale, count);
+                    });
+            }
+        });
 }
 
 DAKIT_FOR_FLOAT_AND_DOUBLE(linear_mmd);

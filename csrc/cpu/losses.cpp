@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "memory.h"
 #include "module.h"
 
 namespace dakit {
@@ -13,8 +14,8 @@ template <class T>
 using SpaceFields = std::tuple<Buffer<T>, Buffer<T>, std::vector<double>, Buffer<T>, Buffer<T>, Buffer<T>>;
 
 template <class T>
-void mmd_of_tuples(const std::vector<SpaceFields<T>>& fields, Buffer<T> weights, bool unbiased, Buffer<T> value,
-                   int threads) {
+void mmd_of_tuples(const std::vector<SpaceFields<T>>& fields, Buffer<T> weights, bool unbiased,
+                   Buffer<T> value, int threads) {
     std::vector<Space<T>> spaces;
     for (const auto& [x, y, scales, bandwidth, grad_x, grad_y] : fields)
         spaces.push_back({x, y, scales, bandwidth, grad_x, grad_y});
@@ -38,4 +39,5 @@ void bind_losses(pybind11::module_& module) {
 DAKIT_BINDINGS(module) {
     dakit::bind_losses<float>(module);
     dakit::bind_losses<double>(module);
+    module.def("pop_scratch_peak", [] { return std::exchange(dakit::Scratch::high_water, 0); });
 }

@@ -22,8 +22,9 @@ void mmd(const std::vector<Space<T>>& spaces, Buffer<T> weights, bool unbiased, 
 template <class T>
 void linear_mmd(Buffer<T> x, Buffer<T> y, Buffer<T> value, Buffer<T> gap, int threads);
 
+// Fills every row of one side's gradient, however many it has, with factor * upstream * gap.
 template <class T>
-void linear_mmd_backward(Buffer<T> gap, Buffer<T> upstream, Buffer<T> grad_x, Buffer<T> grad_y, int threads);
+void linear_mmd_backward(Buffer<T> gap, Buffer<T> upstream, double factor, Buffer<T> grad, int threads);
 
 // `state` is (batches, classes + 3, d).
 template <class T>
@@ -46,6 +47,6 @@ void require_pair(Buffer<T> x, Buffer<T> y) {
 
 }  // namespace dakit
 
-#define DAKIT_FOR_FLOAT_AND_DOUBLE(function)              \
+#define DAKIT_FOR_FLOAT_AND_DOUBLE(function)            \
     template decltype(function<float>) function<float>; \
     template decltype(function<double>) function<double>

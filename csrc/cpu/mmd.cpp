@@ -48,7 +48,9 @@ public:
         : given(given),
           unbiased(unbiased),
           blocks(blocks),
-          depth(unbiased ? 2 : given ? given.columns : 1),
+          depth(unbiased ? 2
+                : given  ? given.columns
+                         : 1),
           left(scratch.take<T>(blocks.count * depth * side)),
           right(unbiased ? scratch.take<T>(blocks.count * depth * side) : left) {}
 
@@ -57,7 +59,8 @@ public:
         double off_diagonal[2] = {1, 1};
         if (unbiased) {
             std::fill_n(right, blocks.count * depth * side, T(0));
-            for (Index i = 0; i < blocks.total; ++i) off_diagonal[i >= blocks.n] -= std::pow(weight(batch, i, 0), 2);
+            for (Index i = 0; i < blocks.total; ++i)
+                off_diagonal[i >= blocks.n] -= std::pow(weight(batch, i, 0), 2);
         }
         for (Index block = 0, i = 0; block < blocks.count; ++block) {
             for (Index at = block * depth * side, end = at + blocks.rows(block); at < end; ++at, ++i) {
@@ -74,7 +77,8 @@ public:
 
     void fill(Index i, Index j, T* weights) const {
         const Index height = blocks.padded_rows(i);
-        column_products(left + i * depth * side, right + j * depth * side, weights, height, blocks.padded_rows(j), depth);
+        column_products(left + i * depth * side, right + j * depth * side, weights, height,
+                        blocks.padded_rows(j), depth);
         if (unbiased && i == j)
             for (Index r = 0; r < height; ++r) weights[r * side + r] *= 0;
     }
@@ -100,7 +104,8 @@ class Mmd {
     // The weights sum to 0, so taking a typical kernel value off each term changes only the rounding.
     void visit(Desk& desk, Index i, Index j, T typical) {
         const bool joint = spaces.size() == 2;
-        for (std::size_t s = 0; s < spaces.size(); ++s) spaces[s].kernel_tile(i, j, desk.kernels[s], desk.slopes[s]);
+        for (std::size_t s = 0; s < spaces.size(); ++s)
+            spaces[s].kernel_tile(i, j, desk.kernels[s], desk.slopes[s]);
         weights.fill(i, j, desk.weights);
         const Index height = blocks.padded_rows(i), breadth = blocks.padded_rows(j);
         for (Index column = 0; column < breadth; column += lanes<T>) {
@@ -118,7 +123,8 @@ class Mmd {
         }
         if (need_grad)
             for (std::size_t s = 0; s < spaces.size(); ++s)
-                spaces[s].add_pulls(i, j, desk.weights, joint ? desk.kernels[1 - s] : nullptr, desk.slopes[s]);
+                spaces[s].add_pulls(i, j, desk.weights, joint ? desk.kernels[1 - s] : nullptr,
+                                    desk.slopes[s]);
     }
 
     template <class Body>
@@ -130,7 +136,8 @@ class Mmd {
     }
 
 public:
-    Mmd(Scratch& scratch, const std::vector<Space<T>>& given, Buffer<T> row_weights, bool unbiased, int threads)
+    Mmd(Scratch& scratch, const std::vector<Space<T>>& given, Buffer<T> row_weights, bool unbiased,
+        int threads)
         : blocks(given[0].x.rows, given[0].y.rows, threads),
           parts(part_count(blocks.count, 2, threads)),
           unbiased(unbiased),
@@ -147,8 +154,10 @@ public:
         double typical = 1, value = 0;
         for (PackedSpace<T>& space : spaces) typical *= space.set_bandwidth(batch);
         for (int part = 0; part < parts; ++part) desks[part].value = 0;
-        for_each_block_pair(blocks.count, parts, [&](int part, Index i, Index j) { visit(desks[part], i, j, T(typical)); });
-        if (need_grad) for_each_block([&](PackedSpace<T>& space, Index block) { space.write_gradient(batch, block); });
+        for_each_block_pair(blocks.count, parts,
+                            [&](int part, Index i, Index j) { visit(desks[part], i, j, T(typical)); });
+        if (need_grad)
+            for_each_block([&](PackedSpace<T>& space, Index block) { space.write_gradient(batch, block); });
         for (int part = 0; part < parts; ++part) value += desks[part].value;
         return T(!unbiased && value < 0 ? 0 : value);
     }
@@ -157,22 +166,27 @@ public:
 }  // namespace
 
 template <class T>
-void mmd(const std::vector<Space<T>>& spaces, Buffer<T> weights, bool unbiased, Buffer<T> value, int threads) {
+void mmd(const std::vector<Space<T>>& spaces, Buffer<T> weights, bool unbiased, Buffer<T> value,
+         int threads) {
     require(spaces.size() == 1 || spaces.size() == 2, "there must be one space or two");
     const Index n = spaces[0].x.rows, m = spaces[0].y.rows, batches = value.size;
     const bool need_grad(spaces[0].grad_x);
     Index work = 0;
     for (const Space<T>& space : spaces) {
         require_pair(space.x, space.y);
-        require(space.x.rows == n && space.y.rows == m && space.x.batches() == batches, "the shapes do not match");
-        require(!space.scales.empty() && (!space.bandwidth || space.bandwidth.size == batches), "a kernel is wrong");
-        require(space.grad_x.size == need_grad * space.x.size && space.grad_y.size == need_grad * space.y.size,
-                "a gradient has the wrong size");
+        require(space.x.rows == n && space.y.rows == m && space.x.batches() == batches,
+                "the shapes do not match");
+        require(!space.scales.empty() && (!space.bandwidth || space.bandwidth.size == batches),
+                "a kernel is wrong");
+        require(
+            space.grad_x.size == need_grad * space.x.size && space.grad_y.size == need_grad * space.y.size,
+            "a gradient has the wrong size");
         prefer_huge_pages(space.grad_x.data, space.grad_x.size);
         prefer_huge_pages(space.grad_y.data, space.grad_y.size);
         work += (n + m) * (n + m) * (space.x.columns + 16) * (need_grad ? 3 : 1) / 2;
     }
-    require(!weights || (weights.rows == n + m && weights.batches() == batches), "the weights have the wrong shape");
+    require(!weights || (weights.rows == n + m && weights.batches() == batches),
+            "the weights have the wrong shape");
     Scratch scratch;
     for_each_batch(batches, work, grain, threads, [&](int inner) {
         return [&, one = Mmd<T>(scratch, spaces, weights, unbiased, inner)](Index batch) mutable {

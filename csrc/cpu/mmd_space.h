@@ -43,12 +43,12 @@ class PackedSpace {
     Index width, chunks;
     std::vector<Term> terms;
     PairSum<T> sum;
-    T* mean;       // less x's first row
-    T* columns;    // (block, width, side): centred rows, transposed
-    T* norms;      // (block, side)
-    T* rows;       // (block, chunk, side, side): centred rows again, a tile of features at a time
-    T* pulled;     // laid out like `rows`: Σ_j pull_ij row_j
-    T* pulls;      // (block, side): Σ_j pull_ij
+    T* mean;     // less x's first row
+    T* columns;  // (block, width, side): centred rows, transposed
+    T* norms;    // (block, side)
+    T* rows;     // (block, chunk, side, side): centred rows again, a tile of features at a time
+    T* pulled;   // laid out like `rows`: Σ_j pull_ij row_j
+    T* pulls;    // (block, side): Σ_j pull_ij
     double bandwidth = 1;
 
     static T representable(double value) { return T(std::min<double>(value, std::numeric_limits<T>::max())); }
@@ -96,7 +96,8 @@ public:
             const Index real = blocks.rows(block) - first;
             const T* from[lanes<T>];
             for (int r = 0; r < lanes<T>; ++r)
-                from[r] = r < real ? row_of(space.x, space.y, batch, block * blocks.height + first + r) : nullptr;
+                from[r] =
+                    r < real ? row_of(space.x, space.y, batch, block * blocks.height + first + r) : nullptr;
             Vec<T> squares{}, chunk_squares{};
             for_each_vector<T>(width, [&](Index k, Index count) {
                 const Vec<T> start = load(origin + k, count), centre = load(mean + k, count);
@@ -111,7 +112,8 @@ public:
                 }
                 transpose(square);
                 T* to = columns + (block * width + k) * side + first;
-                // Summed in the order of `column_products`, so that equal rows are at a distance of exactly 0.
+                // Summed in the order of `column_products`, so that equal rows are at a distance of exactly
+                // 0.
                 if (k % side == 0) squares += std::exchange(chunk_squares, Vec<T>{});
                 DAKIT_UNROLL
                 for (int f = 0; f < lanes<T>; ++f) {
@@ -144,7 +146,8 @@ public:
     void kernel_tile(Index i, Index j, T* kernel, T* slope) const {
         constexpr int together = vector_registers / 8;
         const Index height = blocks.padded_rows(i), breadth = blocks.padded_rows(j);
-        column_products(columns + i * width * side, columns + j * width * side, kernel, height, breadth, width);
+        column_products(columns + i * width * side, columns + j * width * side, kernel, height, breadth,
+                        width);
         const T *row_norms = norms + i * side, *column_norms = norms + j * side;
         if (i == j)
             for (Index r = 0; r < height; ++r) kernel[r * side + r] = row_norms[r];
@@ -204,11 +207,16 @@ public:
         }
         T* totals = pulls + j * side;
         DAKIT_UNROLL
-        for (int v = 0; v < side / lanes<T>; ++v) store(totals + v * lanes<T>, load(totals + v * lanes<T>) + column_sums[v]);
+        for (int v = 0; v < side / lanes<T>; ++v)
+            store(totals + v * lanes<T>, load(totals + v * lanes<T>) + column_sums[v]);
         for (Index k = 0; k < width; k += side) {
             const Index at_i = place(i, 0, k), at_j = place(j, 0, k), size = std::min(side, width - k);
-            tile_product<Left::transposed>(slope, rows + at_i, pulled + at_j, breadth, size, blocks.rows(i), i != j);
-            if (i != j) tile_product<Left::plain>(slope, rows + at_j, pulled + at_i, height, size, blocks.rows(j), true);
+            const bool more = k + side < width;
+            tile_product<Left::transposed>(slope, rows + at_i, pulled + at_j, breadth, size, blocks.rows(i),
+                                           i != j, more ? pulled + at_j : nullptr);
+            if (i != j)
+                tile_product<Left::plain>(slope, rows + at_j, pulled + at_i, height, size, blocks.rows(j),
+                                          true, more ? pulled + at_i : nullptr);
         }
     }
 
@@ -220,6 +228,7 @@ public:
             const T pull = pulls[block * side + r];
             for_each_vector<T>(width, [&](Index k, Index count) {
                 const Index at = place(block, r, k);
+                prefetch_ahead(to + k);
                 store(to + k, (load(pulled + at) - pull * load(rows + at)) * factor, count);
             });
         }

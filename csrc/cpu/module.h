@@ -37,8 +37,8 @@ inline pybind11::handle to_dlpack;  // set when the module loads
 
 }  // namespace dakit
 
-#define DAKIT_BINDINGS(module)                                                \
-    static void dakit_bind(pybind11::module_&);                               \
+#define DAKIT_BINDINGS(module)                                                      \
+    static void dakit_bind(pybind11::module_&);                                     \
     static const bool dakit_bound = (dakit::binders().push_back(dakit_bind), true); \
     static void dakit_bind(pybind11::module_& module)
 
@@ -49,15 +49,18 @@ struct pybind11::detail::type_caster<dakit::Buffer<T>> {
     bool load(handle source, bool) {
         if (source.is_none()) return true;
         const object capsule = dakit::to_dlpack(source);
-        const auto* tensor = static_cast<dakit::DlpackTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+        const auto* tensor =
+            static_cast<dakit::DlpackTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
         if (!tensor) throw error_already_set();
         constexpr int cpu = 1, code = std::is_floating_point_v<T> ? 2 : std::is_signed_v<T> ? 0 : 1;
-        if (tensor->device_type != cpu || tensor->type_code != code || tensor->bits != 8 * sizeof(T)) return false;
+        if (tensor->device_type != cpu || tensor->type_code != code || tensor->bits != 8 * sizeof(T))
+            return false;
         const int ndim = tensor->ndim;
         bool contiguous = true;
         value.size = 1;
         for (int k = ndim - 1; k >= 0; --k) {
-            if (tensor->strides && tensor->shape[k] > 1 && tensor->strides[k] != value.size) contiguous = false;
+            if (tensor->strides && tensor->shape[k] > 1 && tensor->strides[k] != value.size)
+                contiguous = false;
             value.size *= tensor->shape[k];
         }
         value.columns = ndim > 0 ? tensor->shape[ndim - 1] : 1;

@@ -39,7 +39,8 @@ void for_each_part(int parts, const Body& body) {
         body(0);
         return;
     }
-    // Always the whole team: asking for a smaller one would make the runtime end threads and start them again.
+    // Always the whole team: asking for a smaller one would make the runtime end threads and start them
+    // again.
 #pragma omp parallel for schedule(static)
     for (int part = 0; part < parts; ++part) {
         const FlushSubnormals flush;

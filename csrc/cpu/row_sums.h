@@ -15,44 +15,47 @@ constexpr Index run_length = 256;
 // Elements that make it worth starting a thread on a pass over memory.
 constexpr Index stream_grain = 1 << 16;
 
-// sums = Σ (row(i) - pivot) for i in [begin, end), and returns Σ |row(i) - pivot|².
-// `sums` is padded to whole vectors. Rows up to row(last) are prefetched.
-template <class T, class Row>
-DAKIT_INLINE T sum_run(Row row, Index begin, Index end, Index last, const T* pivot, Index width, T* sums) {
-    constexpr int together = 4;
-    std::fill_n(sums, round_up(width, lanes<T>), T(0));
-    Vec<T> squares{};
-    for (Index i = begin; i < end; i += together) {
-        const T *now[together], *ahead[together];
-        Vec<T> row_squares[together] = {};
+// sums += Σ (row - pivot) over a few rows, and returns Σ |row - pivot|² by lane. `sums` is padded to whole
+// vectors. The rows `ahead`, if given, are prefetched meanwhile.
+template <int Count, class T>
+DAKIT_INLINE Vec<T> add_group(const T* const (&rows)[Count], const T* const* ahead, const T* pivot,
+                              Index width, T* sums) {
+    Vec<T> squares[Count] = {};
+    for_each_vector<T>(width, [&](Index k, Index count) {
+        const Vec<T> origin = load(pivot + k, count);
+        Vec<T> sum{};
         DAKIT_UNROLL
-        for (int r = 0; r < together; ++r) {
-            now[r] = i + r < end ? row(i + r) : pivot;
-            ahead[r] = row(std::min(i + r + 2 * together, last));
+        for (int r = 0; r < Count; ++r) {
+            if (ahead) __builtin_prefetch(ahead[r] + k);
+            const Vec<T> offset = load(rows[r] + k, count) - origin;
+            squares[r] += offset * offset;
+            sum = r ? sum + offset : offset;
         }
-        for_each_vector<T>(width, [&](Index k, Index count) {
-            const Vec<T> origin = load(pivot + k, count);
-            Vec<T> offsets[together];
-            DAKIT_UNROLL
-            for (int r = 0; r < together; ++r) {
-                __builtin_prefetch(ahead[r] + k);
-                offsets[r] = load(now[r] + k, count) - origin;
-                row_squares[r] += offsets[r] * offsets[r];
-            }
-            store(sums + k, load(sums + k) + ((offsets[0] + offsets[1]) + (offsets[2] + offsets[3])));
-        });
-        squares += (row_squares[0] + row_squares[1]) + (row_squares[2] + row_squares[3]);
-    }
-    return lane_sum(squares);
+        store(sums + k, load(sums + k) + sum);
+    });
+    DAKIT_UNROLL
+    for (int r = 1; r < Count; ++r) squares[0] += squares[r];
+    return squares[0];
 }
 
-// totals += factor * Σ (row - pivot) over rows [begin, end) of a matrix. `sums` is as above.
+// totals += factor * Σ (row - pivot) over rows [begin, end) of a matrix. `sums` is working space, as above.
+// The rows are read as several distant streams, which draws more from memory than one stream does.
 template <class T>
 void add_rows(const T* matrix, Index begin, Index end, const T* pivot, Index width, double factor, T* sums,
               double* totals) {
-    const auto row = [&](Index i) { return matrix + i * width; };
-    for (; begin < end; begin += run_length) {
-        sum_run(row, begin, std::min(begin + run_length, end), end - 1, pivot, width, sums);
+    constexpr int streams = 8;
+    const Index length = ceil_div(end - begin, streams) | 1;  // odd, so that streams use different cache sets
+    for (Index step = 0; step < length && begin < end;) {
+        std::fill_n(sums, round_up(width, lanes<T>), T(0));
+        for (const Index stop = std::min(step + run_length / streams, length); step < stop; ++step) {
+            const T* rows[streams];
+            DAKIT_UNROLL
+            for (int r = 0; r < streams; ++r) {
+                const Index i = begin + r * length + step;
+                rows[r] = i < end ? matrix + i * width : pivot;
+            }
+            add_group<streams, T>(rows, nullptr, pivot, width, sums);
+        }
         for (Index k = 0; k < width; ++k) totals[k] += factor * sums[k];
     }
 }
@@ -74,7 +77,8 @@ public:
           totals(scratch.take<double>(parts * stride)) {}
 
     // out = x_factor * Σ (x_i - x_0) + y_factor * Σ (y_j - x_0)
-    void operator()(const T* x, Index n, double x_factor, const T* y, Index m, double y_factor, T* out) const {
+    void operator()(const T* x, Index n, double x_factor, const T* y, Index m, double y_factor,
+                    T* out) const {
         for_each_range(n + m, parts, [&](int part, Index begin, Index end) {
             T* run = sums + part * stride;
             double* total = totals + part * stride;

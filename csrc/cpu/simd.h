@@ -44,7 +44,9 @@ template <class T>
 constexpr int lanes = vector_bytes / sizeof(T);
 
 template <class T>
-DAKIT_INLINE Vec<T> broadcast(T value) { return value - Vec<T>{}; }
+DAKIT_INLINE Vec<T> broadcast(T value) {
+    return value - Vec<T>{};
+}
 
 // 0, 1, 2, ...
 template <class T>
@@ -108,7 +110,9 @@ DAKIT_INLINE __attribute__((flatten)) void for_each_vector(Index size, const Bod
 
 // `a` where either is NaN, so put first the operand whose NaN must survive.
 template <class V>
-DAKIT_INLINE V vmax(V a, V b) { return b > a ? b : a; }
+DAKIT_INLINE V vmax(V a, V b) {
+    return b > a ? b : a;
+}
 
 // Lanes picked from a followed by b.
 template <int... Pick, class V>
@@ -135,7 +139,8 @@ DAKIT_INLINE Element<V> lane_sum(V vector) {
 template <class V>
 DAKIT_INLINE Element<V> lane_max(V vector) {
     constexpr int width = lanes<Element<V>>;
-    return fold<width / 2>(vector, [](V a, V b) { return vmax(a, b); }, std::make_integer_sequence<int, width>());
+    return fold<width / 2>(
+        vector, [](V a, V b) { return vmax(a, b); }, std::make_integer_sequence<int, width>());
 }
 
 template <int Half, class V, int... Lane>

@@ -35,7 +35,8 @@ DAKIT_INLINE V vexp2(V t) {
         return _mm512_maskz_scalef_pd(0xff, near_zero(fraction), t - fraction);
     }
 #else
-    constexpr int mantissa = std::numeric_limits<T>::digits - 1, bias = std::numeric_limits<T>::max_exponent - 1;
+    constexpr int mantissa = std::numeric_limits<T>::digits - 1,
+                  bias = std::numeric_limits<T>::max_exponent - 1;
     // Adding this rounds t to an integer and leaves it, biased like an exponent, in the low bits.
     constexpr T rounder = T(IntLike<T>(3) << (mantissa - 1)) + bias;
     t = vmax(t, broadcast(T(-bias)));

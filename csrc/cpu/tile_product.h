@@ -18,14 +18,20 @@ constexpr Index row_step = std::max(8, lanes<T>);
 enum class Left { plain, transposed };
 
 // Rows x Vectors of the result are held in registers for the whole of `depth`.
-template <Left Layout, int Vectors, class T>
-void product_strip(const T* a, const T* b, T* c, Index rows, Index depth, bool add) {
+template <Left Layout, int Vectors, bool Prefetch = false, class T>
+void product_strip(const T* a, const T* b, T* c, Index rows, Index depth, bool add,
+                   const T* streamed = nullptr) {
     constexpr int Rows = 16 * Vectors <= vector_registers ? 8 : 4;
     constexpr Index row_stride = Layout == Left::plain ? tile<T> : 1, depth_stride = tile<T> / row_stride;
     for (Index i = 0; i < rows; i += Rows, a += Rows * row_stride, c += Rows * tile<T>) {
         Vec<T> sums[Rows][Vectors] = {};
         Index k = 0;
         do {
+            if constexpr (Prefetch) {
+                const Index next = tile<T> * tile<T> + i * tile<T> + k * Rows;
+                __builtin_prefetch(b + next, 0, 2);
+                __builtin_prefetch(streamed + next, 0, 2);
+            }
             Vec<T> right[Vectors];
             DAKIT_UNROLL
             for (int v = 0; v < Vectors; ++v) right[v] = load(b + k * tile<T> + v * lanes<T>);
@@ -48,11 +54,15 @@ void product_strip(const T* a, const T* b, T* c, Index rows, Index depth, bool a
 }
 
 // c (rows x columns) = a b, or c += a b. `columns` is rounded up to whole vectors, and depth is at least 1.
+// If `streamed` is given, the tiles that follow it and b in memory are prefetched for the next product.
 template <Left Layout, class T>
-void tile_product(const T* a, const T* b, T* c, Index rows, Index columns, Index depth, bool add) {
+void tile_product(const T* a, const T* b, T* c, Index rows, Index columns, Index depth, bool add,
+                  const T* streamed) {
     constexpr int widest = vector_registers == 32 ? 4 : 3;
     for (Index left = ceil_div(columns, lanes<T>); left > 0; left -= widest) {
-        if (left >= widest) product_strip<Layout, widest>(a, b, c, rows, depth, add);
+        if (left >= widest && streamed)
+            product_strip<Layout, widest, true>(a, b, c, rows, depth, add, std::exchange(streamed, nullptr));
+        else if (left >= widest) product_strip<Layout, widest>(a, b, c, rows, depth, add);
         else if (left == 3) product_strip<Layout, 3>(a, b, c, rows, depth, add);
         else if (left == 2) product_strip<Layout, 2>(a, b, c, rows, depth, add);
         else product_strip<Layout, 1>(a, b, c, rows, depth, add);
@@ -66,7 +76,8 @@ template <class T>
 void column_products(const T* a, const T* b, T* c, Index rows, Index columns, Index depth) {
     for (Index k = 0; k < depth; k += tile<T>)
         tile_product<Left::transposed>(a + k * tile<T>, b + k * tile<T>, c, rows, columns,
-                                       std::min(tile<T>, depth - k), k > 0);
+                                       std::min(tile<T>, depth - k), k > 0,
+                                       k + tile<T> < depth ? a + k * tile<T> : nullptr);
 }
 
 }  // namespace dakit

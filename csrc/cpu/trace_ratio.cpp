@@ -45,6 +45,24 @@ class TraceRatio {
         return true;
     }
 
+    const T* row_at(const T* features, Index position) const { return features + order[position] * width; }
+
+    void sum(const T* features, Run& run, T* run_sums) const {
+        constexpr int together = 4;
+        const T* pivot = row_at(features, starts[run.label]);
+        std::fill_n(run_sums, stride, T(0));
+        Vec<T> squares{};
+        for (Index position = run.begin; position < run.end; position += together) {
+            const T *now[together], *ahead[together];
+            for (int r = 0; r < together; ++r) {
+                now[r] = position + r < run.end ? row_at(features, position + r) : pivot;
+                ahead[r] = row_at(features, std::min(position + r + 2 * together, rows - 1));
+            }
+            squares += add_group(now, ahead, pivot, width, run_sums);
+        }
+        run.squares = lane_sum(squares);
+    }
+
 public:
     TraceRatio(Scratch& scratch, Index rows, Index width, Index classes, int parts)
         : rows(rows),
@@ -68,12 +86,11 @@ public:
         for (Index c = 0; c < classes; ++c)
             for (Index begin = starts[c]; begin < starts[c + 1]; begin += run_length)
                 runs[count++] = {c, begin, std::min(begin + run_length, starts[c + 1]), 0};
-        const auto row = [&](Index position) { return features + order[position] * width; };
         for_each_range(rows, parts, [&](int, Index begin, Index end) {
-            Run* run = std::partition_point(runs, runs + count, [&](const Run& r) { return r.begin < begin; });
+            Run* run =
+                std::partition_point(runs, runs + count, [&](const Run& r) { return r.begin < begin; });
             for (; run < runs + count && run->begin < end; ++run)
-                run->squares = sum_run(row, run->begin, run->end, rows - 1, row(starts[run->label]), width,
-                                       sums + (run - runs) * stride);
+                sum(features, *run, sums + (run - runs) * stride);
         });
 
         double within = 0, between = 0;
@@ -86,7 +103,7 @@ public:
                 for (Index k = 0; k < width; ++k) class_sum[k] += sums[r * stride + k];
             }
             const double members = double(starts[c + 1] - starts[c]), share = 1 / members;
-            const T* pivot = row(starts[c]);
+            const T* pivot = row_at(features, starts[c]);
             double off_pivot = 0, off_origin = 0;
 #pragma omp simd reduction(+ : off_pivot, off_origin)
             for (Index k = 0; k < width; ++k) {
@@ -115,7 +132,8 @@ public:
 
 template <class T>
 void require_state(Buffer<T> features, Buffer<Index> labels, Buffer<T> state) {
-    require(features && labels.size == features.size / features.columns, "there must be a label for each row");
+    require(features && labels.size == features.size / features.columns,
+            "there must be a label for each row");
     require(state.batches() == features.batches() && state.columns == features.columns &&
                 state.rows > extra_state_rows,
             "the state has the wrong shape");
@@ -131,7 +149,8 @@ void trace_ratio(Buffer<T> features, Buffer<Index> labels, Buffer<T> value, Buff
     Scratch scratch;
     for_each_batch(value.size, rows * width, stream_grain, threads, [&](int parts) {
         return [&, ratio = TraceRatio<T>(scratch, rows, width, classes, parts)](Index batch) mutable {
-            value.data[batch] = ratio(features.matrix(batch), labels.data + batch * rows, state.matrix(batch));
+            value.data[batch] =
+                ratio(features.matrix(batch), labels.data + batch * rows, state.matrix(batch));
         };
     });
 }
@@ -140,7 +159,8 @@ template <class T>
 void trace_ratio_backward(Buffer<T> features, Buffer<Index> labels, Buffer<T> state, Buffer<T> upstream,
                           Buffer<T> grad, int threads) {
     require_state(features, labels, state);
-    require(upstream.size == features.batches() && grad.size == features.size, "a gradient has the wrong size");
+    require(upstream.size == features.batches() && grad.size == features.size,
+            "a gradient has the wrong size");
     const Index rows = features.rows, width = features.columns, classes = state.rows - extra_state_rows;
     prefer_huge_pages(grad.data, grad.size);
     for_each_range(labels.size, part_count(grad.size, stream_grain, threads), [&](int, Index i, Index end) {
@@ -148,11 +168,17 @@ void trace_ratio_backward(Buffer<T> features, Buffer<Index> labels, Buffer<T> st
             const T *origin = features.matrix(batch), *means = state.matrix(batch);
             const T* overall = means + classes * width;
             const T ratio = overall[width], factor = overall[2 * width] * upstream.data[batch];
+            const auto mean_of = [&](Index row) {
+                return means + std::clamp<Index>(labels.data[row], 0, classes - 1) * width;
+            };
             for (const Index stop = std::min(end, (batch + 1) * rows); i < stop; ++i) {
-                const T* mean = means + std::clamp<Index>(labels.data[i], 0, classes - 1) * width;
+                const T *mean = mean_of(i), *next_mean = mean_of(std::min(i + 2, stop - 1));
                 const T* from = features.data + i * width;
                 T* to = grad.data + i * width;
                 for_each_vector<T>(width, [=](Index k, Index count) {
+                    prefetch_ahead(from + k);
+                    prefetch_ahead(to + k);
+                    __builtin_prefetch(next_mean + k);
                     const Vec<T> centre = load(mean + k, count);
                     const Vec<T> spread = (load(from + k, count) - load(origin + k, count)) - centre;
                     store(to + k, factor * ((centre - load(overall + k, count)) - ratio * spread), count);

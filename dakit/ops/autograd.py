@@ -39,6 +39,7 @@ def mmd_backward(
     unbiased: bool,
     saved: Sequence[Tensor],
     upstream: Tensor,
+    last_use: bool = False,
 ) -> Gradients:
     """`kernels` holds each space's scales and bandwidth; `saved`, the samples and then their gradients."""
     count = 2 * len(kernels)
@@ -50,7 +51,7 @@ def mmd_backward(
 
         return differentiate(formula, saved[:count], upstream)
     factor = upstream[..., None, None] if upstream.ndim else upstream
-    return tuple([grad * factor for grad in saved[count:]])
+    return tuple([grad.mul_(factor) if last_use else grad * factor for grad in saved[count:]])
 
 
 class MMD(torch.autograd.Function):
@@ -65,7 +66,8 @@ class MMD(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> Gradients:
         kernels, weights, unbiased = ctx.settings
-        return None, *mmd_backward(kernels, weights, unbiased, ctx.saved_tensors, upstream)
+        last_use = not (torch._C._autograd._get_current_graph_task_keep_graph() or beyond_kernels(upstream))
+        return None, *mmd_backward(kernels, weights, unbiased, ctx.saved_tensors, upstream, last_use)
 
 
 class LinearMMD(torch.autograd.Function):
@@ -118,3 +120,11 @@ class EntropyWeights(torch.autograd.Function):
         if beyond_kernels(upstream):
             return differentiate(formulas.entropy_weights, [logits], upstream)[0]
         return ctx.kernels.entropy_weights_backward(logits, upstream.contiguous())
+
+
+def _direct(function: type[torch.autograd.Function]) -> Callable[..., Tensor]:
+    """`apply` without its Python wrapper, which serves torch.func and costs a tenth of a small op."""
+    return super(torch.autograd.Function, function).apply  # type: ignore[misc]
+
+
+mmd, linear_mmd, trace_ratio, entropy_weights = map(_direct, (MMD, LinearMMD, TraceRatio, EntropyWeights))

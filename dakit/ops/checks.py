@@ -29,14 +29,15 @@ def check_tensor(name: str, value: object) -> None:
         raise TypeError(f"{name} must be dense, not {value.layout}; use {name}.to_dense().")
 
 
-def check_rows(name: str, rows: Tensor, *, allow_no_rows: bool = False) -> None:
-    """Require a floating tensor (..., rows, columns)."""
+def check_rows(name: str, rows: Tensor, *, allow_no_rows: bool = False) -> torch.Size:
+    """Require a floating tensor (..., rows, columns), and return its shape."""
     check_tensor(name, rows)
     if rows.dtype not in _FLOATS:
         raise TypeError(f"{name} must be floating point, not {rows.dtype}; use {name}.float().")
     shape = rows.shape
     if len(shape) < 2 or shape[-1] == 0 or (shape[-2] == 0 and not allow_no_rows):
         raise ValueError(f"{name} must be (..., rows, columns), one or more of each, not {tuple(shape)}.")
+    return shape
 
 
 def check_per_row(name: str, value: Tensor, rows: Tensor, *, extra_dims: int = 0) -> None:
@@ -52,10 +53,8 @@ def check_per_row(name: str, value: Tensor, rows: Tensor, *, extra_dims: int = 0
 
 def check_pair(x: Tensor, y: Tensor, names: tuple[str, str] = ("x", "y")) -> None:
     """Require two samples (..., n, d) and (..., m, d) on one device."""
-    check_rows(names[0], x)
-    check_rows(names[1], y)
-    first, second = x.shape, y.shape
-    if first[-1] != second[-1] or first[:-2] != second[:-2]:
+    first, second = check_rows(names[0], x), check_rows(names[1], y)
+    if first[-1] != second[-1] or (len(first) + len(second) > 4 and first[:-2] != second[:-2]):
         raise ValueError(
             f"{names[0]} and {names[1]} must be (..., n, d) and (..., m, d) with the same batch dimensions "
             f"and d, not {tuple(first)} and {tuple(second)}."

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from types import ModuleType
 
-from torch import Tensor, empty_like, get_num_threads
+from torch import Tensor, get_num_threads
+from torch.autograd import _is_checkpoint_valid  # false under autograd.grad, which stores nothing
 
+from dakit.ops import fallback
+from dakit.ops.buffers import empty_like
 from dakit.ops.interface import Space
 
 
@@ -41,9 +44,14 @@ class Kernels:
     def linear_mmd_backward(
         self, x: Tensor, y: Tensor, gap: Tensor, upstream: Tensor
     ) -> tuple[Tensor, Tensor]:
-        grads = empty_like(x, dtype=gap.dtype), empty_like(y, dtype=gap.dtype)
-        self.compiled.linear_mmd_backward(gap, upstream, *grads, get_num_threads())
-        return grads
+        return self._equal_rows(x, 2, gap, upstream), self._equal_rows(y, -2, gap, upstream)
+
+    def _equal_rows(self, side: Tensor, factor: float, gap: Tensor, upstream: Tensor) -> Tensor:
+        """One row, expanded. It is written out only where `backward` is about to store it in `.grad`."""
+        stored = side.is_leaf and side.requires_grad and side.itemsize > 2 and _is_checkpoint_valid()
+        grad = empty_like(side if stored else gap.unsqueeze(-2))
+        self.compiled.linear_mmd_backward(gap, upstream, factor / side.shape[-2], grad, get_num_threads())
+        return grad if stored else grad.expand_as(side)
 
     def trace_ratio(self, features: Tensor, labels: Tensor, classes: int) -> tuple[Tensor, Tensor]:
         features = _wide(features)
@@ -71,3 +79,15 @@ class Kernels:
         grad = empty_like(logits)
         self.compiled.entropy_weights_backward(logits, upstream, grad, get_num_threads())
         return grad
+
+
+class PortableKernels(Kernels):
+    """With 16-byte vectors, torch's matrix products win where they are most of MMD's work."""
+
+    def mmd(
+        self, spaces: Sequence[Space], weights: Tensor | None, unbiased: bool, need_grad: bool
+    ) -> tuple[Tensor, list[Tensor]]:
+        x, y = spaces[0][:2]
+        width = x.shape[-1]
+        large = width > 128 and (x.shape[-2] + y.shape[-2]) ** 2 * width > 10**7
+        return (fallback.mmd if large else super().mmd)(spaces, weights, unbiased, need_grad)

@@ -101,7 +101,8 @@ def joint_mmd(
     checks.check_pair(x_second, y_second, ("x_second", "y_second"))
     checks.check_per_row("x_second", x_second, x, extra_dims=1)
     checks.check_per_row("y_second", y_second, y, extra_dims=1)
-    x, y, x_second, y_second = _alike(x, y, x_second, y_second)
+    x, y = _alike(x, y, torch.promote_types(x_second.dtype, y_second.dtype))
+    x_second, y_second = _alike(x_second, y_second, x.dtype)
     spaces = [
         make_space(x, y, bandwidth, scales),
         make_space(x_second, y_second, second_bandwidth, second_scales),
@@ -115,7 +116,7 @@ def linear_mmd(x: Tensor, y: Tensor) -> Tensor:
     x, y = _alike(x, y)
     match route(x, y):
         case "autograd":
-            return autograd.LinearMMD.apply(x, y)
+            return autograd.linear_mmd(x, y)
         case "kernel":
             return kernels_for(x).linear_mmd(x, y)[0]
         case "operator":
@@ -123,13 +124,12 @@ def linear_mmd(x: Tensor, y: Tensor) -> Tensor:
     return formulas.linear_mmd(x, y)
 
 
-def _alike(*samples: Tensor) -> list[Tensor]:
+def _alike(x: Tensor, y: Tensor, least: torch.dtype | None = None) -> tuple[Tensor, Tensor]:
     """Contiguous, and of one dtype: autocast often leaves features in one and predictions in another."""
-    dtype = samples[0].dtype
-    for sample in samples:
-        if sample.dtype is not dtype:
-            dtype = torch.promote_types(dtype, sample.dtype)
-    return [(sample if sample.dtype is dtype else sample.to(dtype)).contiguous() for sample in samples]
+    if least is not None or x.dtype is not y.dtype:
+        dtype = torch.promote_types(torch.promote_types(x.dtype, y.dtype), least or x.dtype)
+        x, y = x.to(dtype), y.to(dtype)
+    return x.contiguous(), y.contiguous()
 
 
 def _kernel_sum(spaces: list[Space], weights: Tensor | None, unbiased: bool) -> Tensor:
@@ -142,7 +142,7 @@ def _kernel_sum(spaces: list[Space], weights: Tensor | None, unbiased: bool) -> 
             return formulas.mmd(spaces, weights, unbiased)
     match route(*samples):
         case "autograd":
-            return autograd.MMD.apply((spaces, weights, unbiased), *samples)
+            return autograd.mmd((spaces, weights, unbiased), *samples)
         case "kernel":
             return kernels_for(first.x).mmd(spaces, weights, unbiased, False)[0]
         case "operator":

@@ -18,7 +18,9 @@ def _cuda() -> Any:
 
 @cache
 def _cpu(build: native.Build) -> Backend:
-    return fallback if build.module is None else cpp.Kernels(build.module)
+    if build.module is None:
+        return fallback
+    return (cpp.PortableKernels if build.instruction_set == "portable" else cpp.Kernels)(build.module)
 
 
 def backend(device: torch.device | str = "cpu") -> str:

@@ -17,7 +17,7 @@ def entropy_weights(logits: Tensor) -> Tensor:
     logits = logits.contiguous()
     match route(logits):
         case "autograd":
-            return autograd.EntropyWeights.apply(logits)
+            return autograd.entropy_weights(logits)
         case "kernel":
             return kernels_for(logits).entropy_weights(logits)
         case "operator":

@@ -27,6 +27,7 @@ def supported() -> tuple[str, ...]:
 
 @cache
 def _load(choice: str) -> Build:
+    choice = "" if choice in ("cpp", "cuda") else choice
     if choice == "torch":
         return Build(None, None, "DAKIT_OPS=torch is set")
     if choice and choice not in supported():
@@ -46,8 +47,7 @@ def _load(choice: str) -> Build:
 
 def build() -> Build:
     """The best build, or the one that DAKIT_OPS names."""
-    choice = os.environ.get("DAKIT_OPS", "")
-    return _load("" if choice in ("cpp", "cuda") else choice)
+    return _load(os.environ.get("DAKIT_OPS", ""))
 
 
 def module() -> ModuleType | None:

@@ -30,7 +30,7 @@ def trace_ratio(
     features = features.contiguous() if projection is None else _project(features, projection)
     match route(features):
         case "autograd":
-            return autograd.TraceRatio.apply(features, labels, num_classes)
+            return autograd.trace_ratio(features, labels, num_classes)
         case "kernel":
             return kernels_for(features).trace_ratio(features, *checks.compact_labels(labels, num_classes))[0]
         case "operator":

@@ -13,7 +13,9 @@ def samples(n=20, m=64, d=10, dtype=torch.float32, batch=()):
     return torch.randn(*batch, n, d, dtype=dtype), torch.randn(*batch, m, d, dtype=dtype) + 0.5
 
 
-@pytest.mark.parametrize("shape", [(20, 64, 10), (1, 1, 1), (100, 37, 100), (33, 2, 257), (170, 131, 3)])
+@pytest.mark.parametrize(
+    "shape", [(20, 64, 10), (1, 1, 1), (100, 37, 100), (33, 2, 257), (170, 131, 3), (130, 127, 160)]
+)
 def test_mmd_matches_its_definition(shape, dtype):
     assert_matches(ops.mmd, references.mmd, *samples(*shape, dtype))
 
@@ -109,3 +111,13 @@ def test_weights_and_bandwidth_can_be_learned():
 @pytest.mark.parametrize("shape", [(20, 64, 10), (1, 1, 1), (700, 3, 33)])
 def test_linear_mmd_matches_its_definition(shape, dtype):
     assert_matches(ops.linear_mmd, references.linear_mmd, *samples(*shape, dtype))
+
+
+def test_linear_mmds_gradient_is_the_same_whether_stored_or_passed_on():
+    x, y = samples(batch=(2,))
+    assert_matches(
+        lambda x, y: ops.linear_mmd(x.sin(), y), lambda x, y: references.linear_mmd(x.sin(), y), x, y
+    )
+    returned = value_and_grads(ops.linear_mmd, x, y)[1]
+    ops.linear_mmd(x.requires_grad_(), y).sum().backward()
+    assert torch.equal(returned, x.grad)

@@ -84,7 +84,9 @@ def interpret(
             # Further right, an unnamed column that rises unevenly is more likely a temperature than a time.
             flaw = None if axis.kind == "unknown" and position else axis.flaw
             axes[position] = replace(axis, flaw=column.flaw or flaw)
-        elif SPEED_NAMES.fullmatch(base) or RATE_NAMES.fullmatch(base) or unit == "rpm":
+        elif (
+            SPEED_NAMES.fullmatch(base) or (RATE_NAMES.fullmatch(base) and np.ptp(head) == 0) or unit == "rpm"
+        ):
             facts[f"rpm ({unit})" if unit == "rpm" else leaf] = float(np.median(head))
             signals[position] = replace(column, auxiliary=True)
         else:

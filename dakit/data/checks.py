@@ -93,7 +93,7 @@ def _sensor_problems(recording: Recording, name: str, budget: int) -> Iterator[P
 
 def _repeats(source: list[Recording], target: list[Recording], prints: dict[int, str]) -> Iterator[Problem]:
     seen: dict[str, Recording] = {}
-    stretches = defaultdict(list)
+    stretches: dict[object, list[Recording]] = defaultdict(list)
     for recording in source:
         if recording.file:
             stretches[recording.file, recording.channel].append(recording)

@@ -10,13 +10,14 @@ from typing import Any
 
 from dakit.data.notation import MISSING, UNITS, key, parse_number
 from dakit.data.sheet import CLOCK, LABEL_NAMES, PATH_NAMES, text_of
-from dakit.errors import DakitWarning
+from dakit.errors import DakitWarning, DataError
 
 Cells = Sequence[Any]
 HEAD_ROWS = 1000  # enough rows to reach past any block of metadata
 _EMPTY, _VALUE, _TEXT = range(3)
 _RUN = 5  # this many rows of values in a row are the table, not metadata
 _TAIL = 24  # rows that show what the table's columns hold
+_SIDE = 64  # and columns that are enough to tell its rows from a header
 _UNIT = re.compile(r"[(\[].*[)\]]|m?[gv]|gs|g's|volts?|[mµμu]?m(/s.{0,2})?|in/s.?|ips|pa|db|n|°?c|-|%", re.I)
 _FILE = re.compile(r".*\.[A-Za-z]\w{0,7}\"?")
 _SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
@@ -35,7 +36,6 @@ class Layout:
     start: int
     names: list[str]
     facts: dict[str, str]
-    has_header: bool
 
 
 def _kind(cell: Any) -> int:
@@ -53,7 +53,7 @@ def _width(cells: Cells) -> int:
 
 def find_layout(rows: Sequence[Cells]) -> Layout | None:
     """Where the table is, judged from a sheet's first rows; None if there is none."""
-    filled = [at for at, row in enumerate(rows) if _width(row)]
+    filled = [at for at, row in enumerate(rows) if (row and str(row[0]).strip()) or _width(row)]
     table = [rows[at] for at in filled]
     if (header := _manifest_header(table)) is not None:
         first = header + 1 + (header + 1 < len(table) and _is_units(table[header + 1]))
@@ -62,9 +62,20 @@ def find_layout(rows: Sequence[Cells]) -> Layout | None:
         first, headings = found
     else:
         return None
-    width = max(_width(row) for row in [*headings, *table[first : first + 200]])
+    width = max(_width(row) for row in [*headings, *table[first : first + _TAIL]])
+    names = _names(headings, width)
+    # Shifted cells would put the wrong value under label, or under path.
+    if (
+        headings
+        and width > len(headings[0])
+        and any(key(name) in (*LABEL_NAMES, *PATH_NAMES) for name in names)
+    ):
+        raise DataError(
+            f"its header has {len(headings[0])} columns, but a row has {width}. Name every column, and put "
+            "quotes around any cell that contains the separator, such as a number with a decimal comma."
+        )
     start = filled[first] if first < len(filled) else len(rows)
-    return Layout(start, _names(headings, width), _facts(table[: first - len(headings)]), bool(headings))
+    return Layout(start, names, _facts(table[: first - len(headings)]))
 
 
 def count_footer(last_rows: Sequence[Cells]) -> int:
@@ -89,7 +100,7 @@ def warn_of_empty_rows(name: str, layout: Layout, rows: int, filled: int) -> Non
 def _manifest_header(table: Sequence[Cells]) -> int | None:
     """The row that heads a column of file names. A logger's "File: x.csv" above its numbers does not."""
     for at, row in enumerate(table[:50]):
-        for column, cell in enumerate(row[:64]):
+        for column, cell in enumerate(row[:_SIDE]):
             if isinstance(cell, str) and cell[:1] not in "-0123456789" and key(cell) in PATH_NAMES:
                 below = [text_of(other[column]) for other in table[at + 1 :][-_TAIL:] if len(other) > column]
                 files = sum(bool(_FILE.fullmatch(text)) and parse_number(text) is None for text in below)
@@ -101,7 +112,7 @@ def _manifest_header(table: Sequence[Cells]) -> int | None:
 def _numeric_start(table: Sequence[Cells]) -> tuple[int, list[Cells]] | None:
     """The first row of values, and the rows that head it."""
     tail = table[len(table) // 2 :][-_TAIL:]
-    votes = Counter((column, _kind(cell)) for row in tail for column, cell in enumerate(row))
+    votes = Counter((column, _kind(cell)) for row in tail for column, cell in enumerate(row[:_SIDE]))
     numeric = sorted(c for c, kind in votes if kind == _VALUE and votes[c, _VALUE] > votes[c, _TEXT])
     if not numeric:
         return None

@@ -43,5 +43,5 @@ def write_csv(rows: Iterable[Mapping[str, Any] | Sequence[Any]], file: str | Pat
         cells = [protect(cell) for cell in line]
         # Unquoted, a semicolon or a tab starts a new cell in some spreadsheets, and so a new formula.
         splits = any(isinstance(cell, str) and re.search(r"[;\t\r]", cell) for cell in cells)
-        quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
         csv.writer(file, lineterminator="\n", quoting=quoting).writerow(cells)

@@ -67,7 +67,7 @@ class Recording:
         self.file = file
         self.sample_rate = _positive(sample_rate, "sample_rate")
         self.rpm = _positive(rpm, "rpm")
-        self.bearing = bearing or Bearing.from_fields(
+        described = Bearing.from_fields(
             bpfo=bpfo,
             bpfi=bpfi,
             bsf=bsf,
@@ -77,6 +77,7 @@ class Recording:
             pitch_diameter=pitch_diameter,
             contact_angle=contact_angle,
         )
+        self.bearing = described or bearing
         self.signal: Signal = signal if isinstance(signal, LazySignal) else _as_channels(signal, self.name)
         limit_channels(self.channels, self.name)
         if start or stop is not None:

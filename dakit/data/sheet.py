@@ -72,14 +72,16 @@ def to_numbers(cells: NDArray[Any], decimal: str | None) -> tuple[NDArray[Any], 
 def _to_times(cells: NDArray[Any]) -> NDArray[Any]:
     import pandas as pd
 
-    text = pd.Series(cells, dtype="str").str.strip().str.replace(",", ".")
+    first, text = text_of(cells[0]), pd.Series(cells, dtype=object)
+    if "," in first:
+        text = text.str.replace(",", ".")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        if text.str.contains(r"^\d{4}-").all():
+        if re.match(r"\d{4}-", first):
             moments = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
             return moments.dt.tz_localize(None).to_numpy()
     # Only differences matter, so a date in a local spelling is left out.
-    return pd.to_timedelta(text.str.extract(CLOCK)[1], errors="coerce").to_numpy()
+    return pd.to_timedelta(text.astype(str).str.extract(CLOCK)[1], errors="coerce").to_numpy()
 
 
 def sheet_channels(sheet: Sheet, columns: Sequence[NDArray[Any]], skip: int | None = None) -> list[Channel]:

@@ -168,6 +168,7 @@ class Survey:
         columns = sheet.read([label_at])
         channels = [] if self.features or len(columns) > 64 else sheet_channels(sheet, columns, label_at)
         sampled = any((channel.sample_rate or 0) >= _SLOWEST_SIGNAL for channel in channels)
+        sampled &= self.label_column is None
         if not channels or not (sampled or self.sample_rate or self.channel is not None):
             self.table = sheet_table(sheet, columns, label_at, row.path)
             return
@@ -183,13 +184,16 @@ class Survey:
     def _add_rows(self, rows: Iterable[Row | DataError]) -> None:
         # Many rows may cut parts from one file, which is then read and held only once.
         wholes: dict[tuple[Path, str | None], list[Recording]] = {}
+        last_file, channels = None, None
         for row in rows:
             if isinstance(row, DataError):
                 self._refuse(row)
                 continue
             try:
                 if (row.file, row.channel) not in wholes:
-                    wholes[row.file, row.channel] = self._wholes(row, self._listed_channels(row))
+                    if row.file != last_file:
+                        channels, last_file = self._listed_channels(row), row.file
+                    wholes[row.file, row.channel] = self._wholes(row, channels)
                 self.recordings += [self._described(whole, row) for whole in wholes[row.file, row.channel]]
             except DataError as error:
                 self._refuse(f"{row.origin}: {error}" if row.origin else error)

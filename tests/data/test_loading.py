@@ -192,3 +192,13 @@ def test_a_file_past_the_size_limit_is_refused_unless_it_is_read_on_demand(folde
     assert load("data/inner/a.npy")
     with pytest.raises(DataError, match="past the limit"):
         load_text(folder, "x\n1\n2\n3\n4\n5\n6\n")
+
+
+def test_cells_shifted_by_unquoted_decimal_commas_are_refused(folder):
+    with pytest.raises(DataError, match="header has 3 columns, but a row has 5"):
+        load_text(folder, "a,b,label\n1,5,2,5,0\n3,5,4,5,1\n")
+
+
+def test_semicolons_in_free_text_do_not_split_a_manifest(folder):
+    (recording,) = load_text(folder, "path,note\ndata/inner/a.npy,noisy; greased\n")
+    assert recording.metadata == {"note": "noisy; greased"}

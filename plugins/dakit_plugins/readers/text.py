@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ from dakit.data import (
 # A few accents among many numbers are too little to tell other code pages from this one.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?\d+(,\d+)?([eE][+-]?\d+)?\s*")
-_TAIL_BYTES, _TAIL_LINES = 2**16, 50  # where a footer is looked for
+_TAIL_BYTES, _TAIL_LINES = 2**14, 50  # where a footer is looked for
 _LYING_ROWS, _LYING_LENGTH = 16, 1024
 SPACES = " "
 
@@ -36,7 +36,7 @@ class Text(TableReader):
     """CSV, TSV and text with columns separated by spaces."""
 
     def sheets(self, path: Path) -> list[Sheet]:
-        return _sheets(decode(path), str(path))
+        return _sheets(decode(path).encode(), str(path))
 
 
 def decode(path: Path) -> str:
@@ -48,21 +48,18 @@ def decode(path: Path) -> str:
     return str(decoded)
 
 
-def _sheets(text: str, name: str) -> list[Sheet]:
-    """The one table in a text, or none."""
-    data = text.encode()
+def _sheets(data: bytes, name: str) -> list[Sheet]:
+    """The one table in a UTF-8 text, or none."""
     lines = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), HEAD_ROWS))
     delimiter = _delimiter([line.strip("\r\n") for line in lines if line.strip()])
     rows, first_lines = _split(lines, delimiter)
     if lying := _lying_signals(rows):
-        return _sheets("\n".join(map("\t".join, zip(*lying, strict=True))), name)
+        return _sheets("\n".join(map("\t".join, zip(*lying, strict=True))).encode(), name)
     if (layout := find_layout(rows)) is None:
         return []
-    body = data[len("".join(lines[: first_lines[layout.start]]).encode()) :].rstrip(b"\x1a\0")
-    last_lines = body[-_TAIL_BYTES:].splitlines(keepends=True)[len(body) > _TAIL_BYTES :][-_TAIL_LINES:]
-    last_rows = [_split([line.decode()], delimiter)[0][0] for line in last_lines]
-    body = body[: len(body) - sum(map(len, last_lines[len(last_lines) - count_footer(last_rows) :]))]
-    cells = [cell.strip() for row in rows[layout.start :][:200] for cell in row[:64]]
+    start = len(b"".join(line.encode() for line in lines[: first_lines[layout.start]]))
+    body = data[start : len(data) - _footer_bytes(data[max(start, len(data) - _TAIL_BYTES) :], delimiter)]
+    cells = [cell.strip() for row in rows[layout.start :][:100] for cell in row[:64]]
     decimal = decimal_mark(cells) or ("." if delimiter == "," else None)
     if decimal is None and not any("." in cell and parse_number(cell) is not None for cell in cells):
         decimal = "," if delimiter == ";" else None
@@ -76,18 +73,22 @@ def _sheets(text: str, name: str) -> list[Sheet]:
     return [Sheet(layout.names, read, layout.facts, decimal)]
 
 
+def _footer_bytes(tail: bytes, delimiter: str) -> int:
+    """How much of a table's end is totals, remarks, empty lines or an end-of-file mark."""
+    lines = tail.rstrip(b"\x1a\0").splitlines(keepends=True)
+    rows = (_split([line.decode(errors="replace")], delimiter)[0][0] for line in reversed(lines))
+    last = list(islice(rows, 1))
+    count = count_footer([*last, *islice(rows, _TAIL_LINES)][::-1]) if count_footer(last) else 0
+    return len(tail) - sum(map(len, lines[: len(lines) - count]))
+
+
 def _lying_signals(rows: list[list[str]]) -> list[list[str]]:
     """A few very long rows of numbers alone, as MATLAB and NumPy write row vectors."""
     filled = [row for row in rows if row]
-    wide = 0 < len(filled) <= _LYING_ROWS and all(
-        len(row) == len(filled[0]) > _LYING_LENGTH for row in filled
-    )
-    return (
-        filled
-        if wide
-        and all(None not in map(parse_number, [*row[:8], *row[-8:-1], row[-1] or "0"]) for row in filled)
-        else []
-    )
+    if not 0 < len(filled) <= _LYING_ROWS or any(len(row) != len(filled[0]) for row in filled):
+        return []
+    ends = [cell for row in filled for cell in (*row[:8], *row[-8:]) if cell]
+    return filled if len(filled[0]) > _LYING_LENGTH and None not in map(parse_number, ends) else []
 
 
 def _split(lines: Sequence[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
@@ -121,18 +122,19 @@ def _delimiter(lines: Sequence[str]) -> str:
         counts = Counter(line.count(mark) for line in unquoted)
         return counts.most_common(1)[0][0] if 2 * counts[0] < len(tail) else 0
 
-    def most(lines_that_fit: Any) -> bool:
+    def most(lines_that_fit: Iterable[object]) -> bool:
         return sum(map(bool, lines_that_fit)) > 0.7 * len(tail)
 
+    commas = usual_count(",")
+    holds_words = most(re.search(r"[^\W\deE]", line) for line in tail)
     for mark in "\t;|":
         # Free text in a comma-separated file may hold these too, but then its header does not.
-        headed = next((line for line in lines if "," in line or mark in line), "")
-        in_header = mark in headed or not any(line.count(",") == usual_count(",") > 0 for line in [headed])
-        if usual_count(mark) and (in_header or not most(re.search(r"[^\W\deE]", line) for line in tail)):
+        comma_header = any(line.count(",") == commas > 0 and mark not in line for line in lines)
+        if usual_count(mark) and not (holds_words and comma_header):
             return mark
     if most(len(words := line.split()) > 1 and None not in map(parse_number, words) for line in tail):
         return SPACES
-    if usual_count(","):
+    if commas:
         return ";" if most(map(_DECIMAL_COMMA.fullmatch, tail)) and _is_one_column(lines) else ","
     if most(sum(parse_number(word) is not None for word in line.split()) > 1 for line in unquoted):
         return SPACES
@@ -161,7 +163,8 @@ def parse_rows(
     import pandas as pd
 
     # Spreadsheets pad rows with delimiters, and write an empty row as nothing but delimiters.
-    padded = max(width, body[: 2**20].lstrip().split(b"\n")[0].split(b"\r")[0].count(delimiter.encode()) + 1)
+    first_line = match[0] if (match := re.search(rb"[^\r\n]+", body)) else b""
+    padded = max(width, first_line.count(delimiter.encode()) + 1)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -185,7 +188,7 @@ def parse_rows(
             f"its rows do not all have the same columns ({reason.strip()}). "
             f"Put quotes around any cell that contains {delimiter!r}."
         ) from error
-    columns = [frame[column].to_numpy() for column in range(width)]
-    if padded > 1 and (empty := frame.isna().all(axis=1).to_numpy()).any():
+    columns = [column.to_numpy() for _, column in islice(frame.items(), width)]
+    if padded > 1 and frame[0].hasnans and (empty := frame.isna().all(axis=1).to_numpy()).any():
         columns = [column[~empty] for column in columns]
     return columns

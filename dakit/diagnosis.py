@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dakit.data import Recording, signal_faults, window_faults
+from dakit.data import Recording, recording_faults, signal_faults, window_faults
 from dakit.engine.task import Data
+from dakit.familiarity import unfamiliar
 
 if TYPE_CHECKING:
     import pandas
 
-    from dakit.model import Model
+    from dakit.model import Chunk, Model
+
+FLAT = "flat signal"
+CLIPPED = "clipped signal"
 
 
 @dataclass(frozen=True)
@@ -79,34 +83,59 @@ def label_array(classes: list[Any]) -> np.ndarray:
 
 
 def diagnose(model: "Model", data: Data, *, by_window: bool) -> Diagnosis:
-    """A recording's verdict is the mean of its windows' probabilities."""
+    """A recording's verdict is the mean of its windows' probabilities, and its confidence the largest of them.
+
+    A warning brings confidence down to at most a half, and further the more windows it applies to.
+    """
     recordings = data if isinstance(data, list) else None
+    pooling = recordings is not None and not by_window
     classes = len(model.classes)
-    pooled = np.zeros((len(recordings or []), classes + 3))
-    blocks, items, starts = [], [], []
+    blocks: list[np.ndarray] = []
+    items, starts, doubts = [], [], {}
     for chunk in model.scan(data):
-        # For each sample: its probabilities, whether it is flat, whether it is clipped, and a count of 1.
-        block = np.zeros((len(chunk.item), classes + 3))
-        block[:, :classes], block[:, -1] = chunk.logits.double().softmax(1).numpy(), 1
-        if recordings and chunk.start is not None:
-            form, recording = model.signature, recordings[chunk.item[0]]
-            block[:, -3], block[:, -2] = window_faults(
-                recording, chunk.start, form.shape[-1], form.sample_rate
-            )
-        elif model.signature.kind == "signal":
-            block[:, -3], block[:, -2] = signal_faults(chunk.samples.numpy())
-        if recordings and not by_window:
-            pooled[chunk.item[0]] += block.sum(0)
-            continue
-        blocks.append(block)
-        items.append(chunk.item)
-        if recordings and chunk.start is not None:
+        doubts = _doubts(model, chunk, recordings[chunk.item[0]] if recordings else None)
+        # For each sample: its probabilities, whether each warning applies, and a count of 1.
+        probabilities = chunk.logits.double().softmax(1).numpy()
+        block = np.column_stack([probabilities, *doubts.values(), np.ones(len(probabilities))])
+        if not pooling:
+            blocks.append(block)
+            items.append(chunk.item)
             starts.append(chunk.start)
-    totals = np.concatenate(blocks) if blocks else pooled
-    means = totals / totals[:, -1:]
-    probabilities, flat, clipped = means[:, :classes], means[:, -3], means[:, -2]
-    warnings = np.where(flat > 0, "flat signal", np.where(clipped > 0, "clipped signal", "")).tolist()
-    item = np.concatenate(items) if items else np.arange(len(pooled))
-    start = np.concatenate(starts) if starts else None
-    confidence = probabilities.max(1) * (1 - np.maximum(flat, clipped))
+        elif chunk.item[0] == len(blocks):
+            blocks.append(block.sum(0, keepdims=True))
+        else:
+            blocks[-1] += block.sum(0)
+    totals = np.concatenate(blocks)
+    means = totals[:, :-1] / totals[:, -1:]
+    probabilities, shares = means[:, :classes], means[:, classes:]
+
+    # One dead or clipped window is a fault of the sensor. One odd window in a recording is not news.
+    raised = shares > [0 if warning in (FLAT, CLIPPED) else 0.5 for warning in doubts]
+    if pooling and recordings:
+        # Clipped peaks that are too rare to show in any one window add up over the whole.
+        raised[:, 1] = [
+            seen or recording_faults(r)[1] for r, seen in zip(recordings, raised[:, 1], strict=True)
+        ]
+    warnings = np.where(raised.any(1), np.array(list(doubts))[raised.argmax(1)], "").tolist()
+    confidence = probabilities.max(1) * (1 - 0.9 * shares.max(1))
+    confidence = np.where(raised.any(1), np.minimum(confidence, 0.5), confidence)
+    item = np.arange(len(totals)) if pooling else np.concatenate(items)
+    start = np.concatenate(starts) if recordings and by_window else None  # type: ignore[arg-type]
     return Diagnosis(model.classes, probabilities, confidence, warnings, item, recordings, start)
+
+
+def _doubts(model: "Model", chunk: "Chunk", recording: Recording | None) -> dict[str, np.ndarray]:
+    """Warnings, the gravest first, each with the samples that it applies to. A method may add its own."""
+    form, doubts = model.signature, {}
+    if recording is not None and chunk.start is not None:
+        doubts[FLAT], doubts[CLIPPED] = window_faults(
+            recording, chunk.start, form.shape[-1], form.sample_rate
+        )
+    elif form.kind == "signal":
+        doubts[FLAT], doubts[CLIPPED] = signal_faults(chunk.samples.numpy())
+    else:
+        doubts[FLAT] = doubts[CLIPPED] = np.zeros(len(chunk.item), bool)
+    doubts |= unfamiliar(model, chunk.samples, chunk.features)
+    if own := getattr(model.learner, "doubts", None):
+        doubts |= {warning: applies.numpy() for warning, applies in own(chunk.features).items()}
+    return doubts

@@ -9,7 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dakit.data import Recording, stream_windows
+from dakit import familiarity
+from dakit.data import Recording, resample, stream_windows
+from dakit.data.resampling import resampled_length
 from dakit.diagnosis import Diagnosis, diagnose
 from dakit.engine.samples import Signature, conditions_of, operating_points, samples_of
 from dakit.engine.task import Data, Task
@@ -90,6 +92,11 @@ class Model:
     ) -> Iterator[tuple[np.ndarray, Tensor, Conditions]]:
         """A recording as this model's windows, in batches, with their start times."""
         form, point = self.signature, operating_points([recording])
+        # A front end that chose a long window may bear a somewhat shorter recording, mirrored at its end.
+        length, share = form.shape[-1], getattr(self.learner.front_end, "shortest_share", 1.0)
+        if share * length <= (samples := resampled_length(recording, form.sample_rate)) < length:
+            whole = resample(recording, form.sample_rate)
+            recording = whole.replace(signal=np.pad(whole.read(), [(0, 0), (0, length - samples)], "reflect"))
         for starts, windows in stream_windows(
             recording, form.shape[-1], form.sample_rate, count=count, batch=form.chunk
         ):
@@ -98,8 +105,9 @@ class Model:
     def review(self, task: Task) -> None:
         """Look over the finished fit, whatever its method. `dakit.fit` calls this once.
 
-        It is the place to learn what ordinary data looks like, into `arrays`, and to warn about the target.
+        It learns what ordinary data looks like, and warns of a target whose class mix the method may not bear.
         """
+        familiarity.review(self, task)
 
     def diagnose(self, data: Any, *, windows: bool = False) -> Diagnosis:
         """A verdict for each recording or row; with `windows`, for each window."""

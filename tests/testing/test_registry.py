@@ -14,7 +14,6 @@ KNOWN_FAULTS = {
     ("methods", "a2cnn"): "a collapse is looked for only after a supervised last stage",
     ("backbones", "a2cnn"): "oneDNN's bfloat16 weight gradient is wrong where a tap sees only padding",
     ("backbones", "resnet"): "oneDNN's bfloat16 weight gradient is wrong where a tap sees only padding",
-    ("front_ends", "fault-orders"): "it does not set gives_table",
 }
 REGISTERED = [
     pytest.param(*key, marks=pytest.mark.xfail(key in KNOWN_FAULTS, reason=KNOWN_FAULTS.get(key, "")))

@@ -20,13 +20,20 @@ def window_for(recordings: Sequence[dakit.Recording], sample_rate: float, turns:
     """A power of two that holds `turns` of the slowest shaft, unless some recording is too short."""
     slowest = min(recording.rpm or math.inf for recording in recordings)
     wanted = min(max(turns * 60 / slowest * sample_rate, SHORTEST), _LONGEST)
-    shortest = min(r.samples * sample_rate / (r.sample_rate or sample_rate) for r in recordings)
-    return 2 ** min(math.ceil(math.log2(wanted)), math.floor(math.log2(shortest)))
+    return 2 ** min(math.ceil(math.log2(wanted)), int(math.log2(shortest_length(recordings, sample_rate))))
+
+
+def shortest_length(recordings: Sequence[dakit.Recording], sample_rate: float | None) -> float:
+    """Samples in the shortest recording, once resampled; at least 1."""
+    return max(
+        1, min(r.samples * (sample_rate or 1) / (r.sample_rate or sample_rate or 1) for r in recordings)
+    )
 
 
 class _OrderFrontEnd(dakit.FrontEnd):
     uses_conditions: ClassVar[bool] = True
     needs: ClassVar[tuple[str, ...]] = ("sample_rate", "rpm")
+    shortest_share: ClassVar[float] = 0.5
 
     turns: Annotated[float, Field(gt=0)] = 11.0
     """Turns of the slowest shaft that a window holds at least, where the recordings are long enough."""
@@ -80,6 +87,7 @@ class FaultOrders(_OrderFrontEnd):
     """For each of outer race, inner race and ball: a score, three harmonics and their sidebands."""
 
     needs: ClassVar[tuple[str, ...]] = ("sample_rate", "rpm", "bearing")
+    gives_table: ClassVar[bool] = True
 
     def forward(self, samples: Tensor, conditions: dakit.Conditions | None = None) -> Tensor:
         """(n, channels, length) to (n, 15): the three scores, then four line heights for each defect."""

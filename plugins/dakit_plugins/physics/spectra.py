@@ -9,8 +9,6 @@ from torch.nn import functional
 SHORTEST = 512
 """Samples. A shorter window has too few spectral lines to tell a peak from its floor."""
 
-# Bands run from 1/16 to 13/16 of the Nyquist frequency: shaft tones rule below, anti-alias filters above.
-USEFUL = 13 / 16
 _TINY = 1e-12
 
 
@@ -37,6 +35,7 @@ def demodulate(samples: Tensor) -> Demodulated:
     spectrum = _spectrum(centred * _taper(length, samples, edge=0.1), size)
     power = _squared(spectrum)
 
+    # From 1/16 to 13/16 of the Nyquist frequency: shaft tones rule below, and anti-alias filters above.
     band = slice(size // 32, 13 * size // 32)
     # One view as it is, where ringing resonances count most; three whitened, where tones drown nothing.
     whitening = (local_mean(power, 8)[..., band] + _TINY).rsqrt().unsqueeze(-1)

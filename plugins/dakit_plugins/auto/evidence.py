@@ -1,0 +1,126 @@
+"""What a description says about each class, by comparison with the source. Evidence is in nats."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dakit import likeness
+from dakit_plugins.auto.description import Description
+
+# Fault lines. A window's signature is one of: none, outer race, inner race, ball.
+_CLEAR = 0.5  # the score at which a defect's lines are as likely real as not
+_BLUR = 0.1  # the scatter of that score
+_SILENT = 0.15  # the chance that any class, though faulty, shows no lines
+_STRAY = 0.01  # the chance that a class shows lines that it never showed in the source
+_LATENT = 0.1  # the same, for a faulty class that showed none there
+# A sound machine is the commonest, so a smooth signal without lines leans to the source's quietest class.
+_SOUND = 1.3
+_SMOOTH = (0.29, 0.34)  # spikiness up to which a signal is smooth, and from which it is not
+# Looks.
+_SHARPNESS = 8.0  # evidence for each e-fold in the ratio of two distances
+_CONTRADICTED = 1.2  # the evidence against the quiet class at which the lean toward it is gone
+
+
+class Findings(NamedTuple):
+    """About n descriptions."""
+
+    lines: Tensor
+    """(n, classes): the evidence of fault lines, or of their absence."""
+    looks: Tensor
+    """(n, classes): the evidence of likeness to each class; 0 for the nearest."""
+    distance: Tensor
+    """(n, 1): to the nearest thing in the source, in units of the gap between its classes."""
+
+    @property
+    def closeness(self) -> Tensor:
+        """(n, 1): from 1 at the source to 0 far from it, where nothing that was learnt from its signals holds."""
+        return 1 / (1 + self.distance.square())
+
+
+def signature(seen: Description) -> Tensor:
+    """(n, 4): the probability of no lines, then of each defect's."""
+    return (nn.functional.pad(seen.scores - _CLEAR, (1, 0)) / _BLUR).softmax(1)
+
+
+def squared_distances(rows: Tensor, centres: Tensor) -> Tensor:
+    return (rows.unsqueeze(1) - centres).square().sum(-1)
+
+
+class SourceEvidence(nn.Module):
+    """The states that the source was seen in, and the lines that each of its classes showed."""
+
+    states: Tensor
+    """(states, width): mean looks."""
+    foreign: Tensor
+    """(classes, states): 0 for a class's own states, and a huge distance for the others."""
+    shown: Tensor
+    """(classes, 4): how often each class showed each signature."""
+    quiet: Tensor
+    """(classes,): 1 for the quietest class without lines, if there is one."""
+    noise: Tensor
+    """How far a window's look lies from its state's, by chance."""
+    gap: Tensor
+    """The usual distance from a state to the nearest of another class."""
+    least_gap: Tensor
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.register_buffer("shown", torch.zeros(classes, 4))
+        self.register_buffer("quiet", torch.zeros(classes))
+        for name in ("states", "foreign", "noise", "gap", "least_gap"):
+            self.register_buffer(name, torch.zeros(0))
+
+    def learn_looks(self, source: likeness.Looks, labels: np.ndarray, noise: float) -> None:
+        """From packed descriptions, and the class number of each."""
+        classes = len(self.quiet)
+        looks = Description.unpack(torch.from_numpy(source.values)).look.numpy()
+        states = []
+        for number in range(classes):
+            own = likeness.Looks(looks[labels == number], source.item[labels == number])
+            states.append(likeness.group_means(own.values, likeness.find_groups(own, 2 * noise)))
+        owner = torch.from_numpy(np.repeat(np.arange(classes), [len(each) for each in states]))
+        self.states, self.noise = torch.from_numpy(np.concatenate(states)), torch.tensor(noise)
+        self.foreign = 1e6 * (owner != torch.arange(classes).unsqueeze(1))
+        gaps = (
+            (squared_distances(self.states, self.states) + 1e6 * (owner == owner.unsqueeze(1))).amin(1).sqrt()
+        )
+        self.gap, self.least_gap = gaps.median().clamp(min=4 * noise), gaps.min()
+
+    def learn_lines(self, source: likeness.Looks, labels: np.ndarray, loudness: np.ndarray) -> bool:
+        """Whether every class could be looked at for lines. Labels and loudness go with the descriptions."""
+        classes = len(self.quiet)
+        usable = Description.unpack(torch.from_numpy(source.values)).reach[:, 0].numpy() > 0.5
+        if len(np.unique(labels[usable])) < classes:
+            return False
+        item = source.item[usable]
+        recordings = Description.unpack(torch.from_numpy(likeness.group_means(source.values[usable], item)))
+        owner = likeness.group_means(labels[usable], item)
+        self.shown = torch.from_numpy(likeness.group_means(signature(recordings).numpy(), owner))
+        # Loudness is compared within the source alone, and only among classes that lines don't tell apart.
+        level = torch.from_numpy(likeness.group_means(loudness, labels))
+        if (silent := self.shown[:, 0] > 0.7).any():
+            self.quiet[level.masked_fill(~silent, torch.inf).argmin()] = 1
+        return True
+
+    def forward(self, seen: Description) -> Findings:
+        squares = (squared_distances(seen.look, self.states).unsqueeze(1) + self.foreign).amin(-1)
+        squares = squares + self.noise.square() / 4
+        nearest = squares.amin(1, keepdim=True)
+        distance = nearest.sqrt() / self.gap
+        looks = -_SHARPNESS / 2 * (squares / nearest).log() / (1 + distance.square())
+
+        latent = self.shown[:, :1] * (1 - self.quiet.unsqueeze(1))
+        likelihood = torch.cat(
+            [self.shown[:, :1] + _SILENT, self.shown[:, 1:] + _STRAY + _LATENT * latent], 1
+        )
+        shows = signature(seen)
+        smooth = ((_SMOOTH[1] - seen.spikiness) / (_SMOOTH[1] - _SMOOTH[0])).clamp(0, 1)
+        lean = _SOUND * self.quiet * shows[:, :1] * smooth * (1 + looks / _CONTRADICTED).clamp(min=0)
+        return Findings(((shows @ likelihood.T).log() + lean) * seen.reach, looks, distance)
+
+    def unheard_of(self, seen: Description) -> Tensor:
+        """(n,): whether there are lines of a defect that no class of the source showed."""
+        never = (self.shown[:, 1:].amax(0) < 0.05).to(seen.scores.dtype)
+        return signature(seen)[:, 1:] @ never * seen.reach[:, 0] > 0.8

@@ -1,0 +1,106 @@
+"""What `auto` chose and why, in plain sentences."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+import dakit
+from dakit import likeness
+from dakit_plugins.auto.description import Description
+from dakit_plugins.auto.judge import Judge
+from dakit_plugins.physics.signatures import DEFECTS
+
+
+def has_physics(side: Any) -> bool:
+    """Whether some recording has all that is needed to find its fault frequencies."""
+    return isinstance(side, list) and any(r.sample_rate and r.rpm and r.bearing for r in side)
+
+
+def about_keeping(plain: dakit.Model, task: dakit.Task) -> dakit.Model:
+    """The source-only model, with the reason for leaving it as it is."""
+    kind = "windows this short" if plain.signature.kind == "signal" else "data other than signals"
+    verdicts = likeness.survey(task.target, plain.signature, lambda *given: plain.outputs(*given).logits)
+    mix = _shares(verdicts.values.argmax(1), verdicts.item, len(task.classes))
+    reason = (
+        f"Kept the unadapted model: for {kind} there is no independent evidence to check an adaptation "
+        "against. If the target has the source's class mix, a named method such as dann may do better."
+    )
+    return _with_mix(plain, [reason], mix)
+
+
+def explain(
+    model: dakit.Model,
+    task: dakit.Task,
+    judge: Judge,
+    target: likeness.Looks,
+    votes: np.ndarray,
+    paired: bool,
+) -> dakit.Model:
+    """The model with its notes, from the target's descriptions and the network's probabilities for them."""
+    seen = Description.unpack(torch.from_numpy(target.values))
+    verdicts = judge(seen, torch.from_numpy(votes)).argmax(1).numpy()
+    overruled = _shares(verdicts != votes.argmax(1), target.item, 2)[1]
+    by_lines = bool(judge.source.shown.any() and seen.reach.any())
+
+    groups = len(judge.centres)
+    grouping = f"The target falls into {groups} group{'s' * (groups > 1)} of like signals"
+    grouping += ", which pair off with the classes." if paired else ". No class mix was assumed."
+    if overruled < 0.005:
+        choice = "Kept the unadapted network's verdicts: no clear evidence speaks against them."
+    else:
+        grounds = "fault frequencies or the spectrum" if by_lines else "the spectrum"
+        choice = (
+            f"Adapted: on {overruled:.0%} of the target, {grounds} clearly spoke against the unadapted "
+            "network's verdict and overruled it."
+        )
+    notes = [choice, _about_lines(judge, task, by_lines), grouping]
+    if not by_lines and judge.source(Description.unpack(judge.centres)).distance.median() > 1:
+        notes.append(
+            "The target's spectra are further from the source's than its classes are from each other, "
+            "so treat the verdicts with care."
+        )
+    model = replace(model, details={**model.details, "overruled": float(overruled)})
+    return _with_mix(model, notes, _shares(verdicts, target.item, len(task.classes)))
+
+
+def _about_lines(judge: Judge, task: dakit.Task, used: bool) -> str:
+    if not used:
+        if lacking := [name for name in ("source", "target") if not has_physics(getattr(task, name))]:
+            return (
+                f"Fault frequencies were not used. Give rpm and the bearing for the {' and the '.join(lacking)}: "
+                "they are what carries over between machines."
+            )
+        return (
+            "Fault frequencies were not used. That needs physics=true and, for the target and every class of "
+            "the source, six turns of the shaft in each recording, sampled at over 8 times BPFI."
+        )
+    facts = [
+        f"{_listed(shown)} at the {defect} frequency"
+        for defect, shares in zip(DEFECTS, judge.source.shown[:, 1:].T.tolist(), strict=True)
+        if (shown := [label for label, share in zip(task.classes, shares, strict=True) if share > 0.3])
+    ]
+    if not facts:
+        return "No class of the source shows lines at the fault frequencies. Check its rpm and bearing."
+    return f"In the source, envelope lines mark {'; '.join(facts)}."
+
+
+def _with_mix(model: dakit.Model, notes: list[str], mix: np.ndarray) -> dakit.Model:
+    largest = [number for number in np.argsort(-mix, kind="stable")[:6] if mix[number] >= 0.005]
+    listed = ", ".join(f"{mix[number]:.0%} {model.classes[number]}" for number in largest)
+    return replace(
+        model,
+        notes=[*notes, f"Estimated class mix of the target: {listed}."],
+        details={**model.details, "target_mix": mix.tolist()},
+    )
+
+
+def _shares(numbers: np.ndarray, item: np.ndarray, count: int) -> np.ndarray:
+    """How often each number occurs, with every recording counted once."""
+    return likeness.group_means(np.eye(count)[numbers.astype(int)], item).mean(0)
+
+
+def _listed(labels: Sequence[Any]) -> str:
+    return ", ".join(map(repr, labels))

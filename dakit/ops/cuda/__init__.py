@@ -33,7 +33,7 @@ def describe() -> dict[str, Any]:
 def _describe(device: torch.device) -> dict[str, Any]:
     own = status.status_of(device)
     checked = [op for op in selfcheck.CHECKS if own.ready(op, torch.float32)]
-    report = {"available": own.gpu is not None, "reason": own.reason, "device": str(device)}
+    report: dict[str, Any] = {"available": own.gpu is not None, "reason": own.reason, "device": str(device)}
     if own.gpu is not None:
         cache = str(compiler.cache_folder())
         report |= {"target": own.gpu.target, "nvrtc": compiler.version(), "cache": cache, "checked": checked}

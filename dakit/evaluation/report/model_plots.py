@@ -35,7 +35,7 @@ def plot_history(run: evidence.Run) -> Figure:
         groups = np.array_split(steps, np.clip(len(steps), 1, CURVE_POINTS))
         means = np.array([(group.mean() + 1, curves[name][group].mean()) for group in groups if len(group)])
         axes.plot(*means.T, color=TARGET if name in factors else SOURCE, linewidth=1.2)
-        axes.set(title=caption(f"λ: {name}" if name in factors else name), xlabel="step")
+        axes.set(title=caption(f"λ: {name}" if name in factors - {"lr_schedule"} else name), xlabel="step")
         axes.set_xlim(0, len(curves[name]))
         axes.locator_params(nbins=4)
     return figure

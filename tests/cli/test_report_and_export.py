@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.toys import fit_blobs
+
+
+def test_report_needs_nothing_but_the_run_and_scores_test_data(cli, manifests):
+    fit = "fit source.csv target.csv --out run --method source-only --set steps=20 --set window=256"
+    assert cli(fit).status == 0
+    for file in Path().glob("[01]-*.npy"):
+        file.unlink()
+    assert cli("report run --test test.csv") == (0, f"Wrote {Path('run/report.html')}\n", "")
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    assert all(text in page for text in ("=1+1", "[red]", "pump 1", "Precision", "<dt>torch</dt>"))
+
+
+def test_export_replaces_an_earlier_export_and_nothing_else(cli):
+    pytest.importorskip("onnxscript")
+    fit_blobs().save("run")
+    for _ in range(2):
+        assert cli("export run --out model.onnx").status == 0
+    np.save("data.npy", np.arange(3))
+    for taken in ("data.npy", "run"):
+        refused = cli(f"export run --out {taken}")
+        assert refused.status == 1
+        assert "is not an earlier export" in refused.err
+    assert np.load("data.npy").tolist() == [0, 1, 2]

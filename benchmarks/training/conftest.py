@@ -20,4 +20,6 @@ def pytest_terminal_summary(terminalreporter, config):
     write("| --- | --- | --- | --- | --- |")
     for (threads, contender), seconds in medians.items():
         skada, dann = (medians.get((threads, name), float("nan")) for name in ("skada DANN", "dakit DANN"))
-        write(f"| {threads} | {contender} | {1e3 * seconds:.1f} | {skada / seconds:.2f} | {seconds / dann:.2f} |")
+        write(
+            f"| {threads} | {contender} | {1e3 * seconds:.1f} | {skada / seconds:.2f} | {seconds / dann:.2f} |"
+        )

@@ -43,10 +43,18 @@ def fit_dakit_without_cpp(*arguments):
 class PlainWDCNN(nn.Module):
     def __init__(self):
         super().__init__()
-        table = [(1, 16, 64, 16, 24), (16, 32, 3, 1, 1), (32, 64, 3, 1, 1), (64, 64, 3, 1, 1), (64, 64, 3, 1, 0)]
+        table = [
+            (1, 16, 64, 16, 24),
+            (16, 32, 3, 1, 1),
+            (32, 64, 3, 1, 1),
+            (64, 64, 3, 1, 1),
+            (64, 64, 3, 1, 0),
+        ]
         self.extractor = nn.Sequential()
         for row in table:
-            self.extractor.extend([nn.Conv1d(*row, bias=False), nn.BatchNorm1d(row[1]), nn.ReLU(), nn.MaxPool1d(2)])
+            self.extractor.extend(
+                [nn.Conv1d(*row, bias=False), nn.BatchNorm1d(row[1]), nn.ReLU(), nn.MaxPool1d(2)]
+            )
         self.extractor.extend([nn.Flatten(), nn.Linear(448, 100), nn.ReLU()])
         self.classifier = nn.Linear(100, CLASSES)
 

@@ -1,12 +1,19 @@
 """The block that the one-dimensional networks are made of."""
 
+from collections.abc import Sequence
+from typing import TypeGuard, TypeVar
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.modules.module import _has_any_global_hook
 
 from dakit.errors import DataError
 from dakit.nn.normalisation import BatchNorm
 from dakit.ops import layers
+from dakit.ops.checks import is_plain
+
+Layer = TypeVar("Layer", bound=nn.Module)
 
 
 class ConvBlock(nn.Module):
@@ -31,20 +38,21 @@ class ConvBlock(nn.Module):
         super().__init__()
         self.conv = _Conv1d(inputs, outputs, kernel, stride, padding, bias=not batch_norm)
         self.norm = BatchNorm(outputs) if batch_norm else None
-        self.inputs, self.kernel, self.stride, self.padding = inputs, kernel, stride, padding
+        self.inputs, self.outputs = inputs, outputs
+        self.kernel, self.stride, self.padding = kernel, stride, padding
         self.relu, self.pool = relu, pool
+        self.min_length = max(kernel + (pool - 1) * stride - 2 * padding, 1)
 
     def output_length(self, length: int) -> int:
         """The number of positions that an input of `length` positions leaves."""
         return ((length + 2 * self.padding - self.kernel) // self.stride + 1) // self.pool
 
     def forward(self, x: Tensor) -> Tensor:
-        shortest = max(self.kernel + (self.pool - 1) * self.stride - 2 * self.padding, 1)
-        if x.dim() != 3 or x.shape[1] != self.inputs or x.shape[2] < shortest:
-            wanted = f"(n, {self.inputs}, length) with a length of at least {shortest}"
+        if not self._takes(x.shape):
+            wanted = f"(n, {self.inputs}, length) with a length of at least {self.min_length}"
             raise DataError(f"This convolution takes {wanted}, but got {tuple(x.shape)}.")
-        if (result := self._fused(x)) is not None:
-            return result
+        if (kernels := layers.kernels_for_blocks(x)) and (block := self._as_block(x.shape)):
+            return layers.conv_blocks(kernels, x, [block])
         x = self.conv(x)
         if self.norm is not None:
             x = self.norm(x.unsqueeze(2)).squeeze(2)
@@ -52,34 +60,90 @@ class ConvBlock(nn.Module):
             x = functional.max_pool2d(x.unsqueeze(2), (1, self.pool)).squeeze(2)
         return x.relu() if self.relu else x
 
-    def _fused(self, x: Tensor) -> Tensor | None:
-        """The result of the C++ layer, or None where the separate layers must run."""
-        conv, norm = self.conv, self.norm
-        if not (_is_untouched(conv, _Conv1d) and (norm is None or _is_untouched(norm, BatchNorm))):
-            return None
-        weight = conv.weight
-        kernels = layers.kernels_for_block(x, weight)
-        if kernels is None or self.pool > 2:
-            return None
-        settings = layers.Settings(self.stride, self.padding, self.pool, self.relu)
-        if norm is None:
-            return layers.conv_block(kernels, x, weight, None, conv.bias, settings, layers.Statistics())
-        if norm.is_synchronised or x.shape[0] == self.pool == self.output_length(x.shape[2]) == 1:
-            return None
-        running = (norm.running_mean, norm.running_var)
-        statistics = layers.Statistics(*running, norm.measures_batch, norm.count_batch(), norm.eps)
-        return layers.conv_block(kernels, x, weight, norm.weight, norm.bias, settings, statistics)
-
     def extra_repr(self) -> str:
         return f"relu={self.relu}, pool={self.pool}"
 
+    def _takes(self, shape: Sequence[int]) -> bool:
+        return len(shape) == 3 and shape[1] == self.inputs and shape[2] >= self.min_length
 
-def _is_untouched(layer: nn.Module, kind: type[nn.Module]) -> bool:
+    def _as_block(self, shape: Sequence[int]) -> layers.Block | None:
+        """This layer for the C++, or None where the separate layers must run."""
+        # Read from torch's own tables, since Module.__getattr__ would take most of the time spent here.
+        conv, norm = self._modules["conv"], self._modules.get("norm")
+        if (
+            self.pool > 2
+            or not _is_untouched(conv, _Conv1d)
+            or not _is_fusable(weight := conv._parameters["weight"])
+        ):
+            return None
+        settings = layers.Settings(self.stride, self.padding, self.pool, self.relu)
+        if norm is None:
+            return layers.Block(weight, None, conv._parameters["bias"], settings)
+        lone_value = shape[0] == self.pool == self.output_length(shape[2]) == 1
+        if lone_value or not _is_untouched(norm, BatchNorm) or norm.is_synchronised:
+            return None
+        buffers, parameters = norm._buffers, norm._parameters
+        batches = buffers["num_batches_tracked"] if norm.training and norm.track_running_stats else None
+        running = (buffers["running_mean"], buffers["running_var"])
+        statistics = layers.Statistics(*running, norm.measures_batch, batches, norm.momentum, norm.eps)
+        return layers.Block(weight, parameters["weight"], parameters["bias"], settings, statistics)
+
+
+class FusedSequential(nn.Sequential):
+    """A Sequential that runs its leading `ConvBlock`s as one call, where they would each run in C++.
+
+    A `Flatten` and a `dense` layer straight after them join that call. A layer with hooks is called as usual.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        x, children = input, list(self)
+        if not _has_any_global_hook() and (kernels := layers.kernels_for_blocks(x)):
+            blocks, shape = [], tuple(x.shape)
+            for child in children:
+                if not (_is_untouched(child, ConvBlock) and child._takes(shape)):
+                    break
+                if not (block := child._as_block(shape)):
+                    break
+                blocks.append(block)
+                shape = (shape[0], child.outputs, child.output_length(shape[2]))
+            if blocks:
+                children = children[len(blocks) :]
+                if block := _dense_as_block(children[:2], shape):
+                    x, children = layers.conv_blocks(kernels, x, [*blocks, block]).squeeze(2), children[2:]
+                else:
+                    x = layers.conv_blocks(kernels, x, blocks)
+        for child in children:
+            x = child(x)
+        return x
+
+
+def _dense_as_block(children: list[nn.Module], shape: Sequence[int]) -> layers.Block | None:
+    """Flatten, Linear and ReLU are a convolution whose kernel spans the whole input."""
+    if len(children) != 2 or not _is_untouched(dense := children[1], nn.Sequential) or len(dense) != 2:
+        return None
+    flatten, (linear, relu) = children[0], dense
+    if not (
+        _is_untouched(flatten, nn.Flatten)
+        and _is_untouched(linear, nn.Linear)
+        and _is_untouched(relu, nn.ReLU)
+    ):
+        return None
+    sizes_match = (flatten.start_dim, flatten.end_dim, linear.in_features) == (1, -1, shape[1] * shape[2])
+    if not (sizes_match and _is_fusable(weight := linear.weight)):
+        return None
+    return layers.Block(weight.view(-1, *shape[1:]), None, linear.bias, layers.Settings(1, 0, 1, relu=True))
+
+
+def _is_untouched(layer: nn.Module, kind: type[Layer]) -> TypeGuard[Layer]:
     """False once a layer is replaced, parametrised or hooked, since it must then really be called."""
     hooks = (
         layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks or layer._backward_pre_hooks
     )
     return type(layer) is kind and not hooks
+
+
+def _is_fusable(weight: Tensor) -> bool:
+    return is_plain(weight) and weight.is_cpu and weight.dtype == torch.float32 and weight.is_contiguous()
 
 
 class _Conv1d(nn.Conv1d):

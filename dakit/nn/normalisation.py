@@ -40,16 +40,16 @@ class BatchNorm(_BatchNorm):
         """Whether the statistics come from the batches of several processes."""
         return bool(_groups) and self.measures_batch
 
-    def count_batch(self) -> float:
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.dim() < 2:
+            raise ValueError(f"Batch norm takes (n, channels, ...); got the shape {tuple(input.shape)}.")
+
+    def _count_batch(self) -> float:
         """Count one more batch, and return its weight in the running statistics: 0 when they stand still."""
         if not (self.training and self.track_running_stats) or self.num_batches_tracked is None:
             return 0.0
         self.num_batches_tracked.add_(1)
         return 1 / int(self.num_batches_tracked) if self.momentum is None else self.momentum
-
-    def _check_input_dim(self, input: Tensor) -> None:
-        if input.dim() < 2:
-            raise ValueError(f"Batch norm takes (n, channels, ...); got the shape {tuple(input.shape)}.")
 
     def _without_measuring(self, x: Tensor) -> Tensor:
         # Copies, because a later batch may update the statistics before this one's backward pass.
@@ -68,7 +68,7 @@ class BatchNorm(_BatchNorm):
         mean = (totals[:-1] / count).to(rows.dtype)
         centred = values - mean
         variance = _SumOverProcesses.apply(centred.square().flatten(0, -2).sum(0), _groups[-1]) / count
-        if (weight := self.count_batch()) and self.running_mean is not None and self.running_var is not None:
+        if (weight := self._count_batch()) and self.running_mean is not None and self.running_var is not None:
             # Through .data, as in torch's kernel: earlier passes may have saved these buffers for backward.
             self.running_mean.data.lerp_(mean.detach().to(self.running_mean), weight)
             self.running_var.data.lerp_(variance.detach().to(self.running_var) * count / (count - 1), weight)

@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import nn
 
-from dakit.nn import BatchNorm, ConvBlock
+from dakit.nn import BatchNorm, ConvBlock, FusedSequential
 
 
 def in_plain_torch(module):
@@ -22,6 +22,8 @@ def in_plain_torch(module):
     twin = copy.deepcopy(module)
     if isinstance(twin, BatchNorm):
         twin.__class__ = nn.BatchNorm1d
+    if isinstance(twin, FusedSequential):
+        twin.__class__ = nn.Sequential
     for name, child in twin.named_children():
         setattr(twin, name, in_plain_torch(child))
     return twin

@@ -69,7 +69,7 @@ def test_any_block_matches_torchs_layers_with_and_without_gradients(back_end, ca
 
 def test_the_cpp_layer_runs_wherever_it_is_built(back_end):
     y = ConvBlock(2, 4, 3)(torch.randn(2, 2, 10))
-    assert (y.grad_fn.name() == "_ConvBlockBackward") == (back_end != "torch")
+    assert (y.grad_fn.name() == "_ConvBlocksBackward") == (back_end != "torch")
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3])
@@ -177,6 +177,4 @@ def test_the_kernel_refuses_tensors_of_the_wrong_size():
         pytest.skip("the kernels are not built")
     x, weight, short = torch.randn(2, 3, 9), torch.randn(4, 3, 3), torch.ones(3)
     with pytest.raises(ValueError, match="wrong size"):
-        layers.conv_block(
-            kernels, x, weight, short, None, layers.Settings(1, 0, 2, True), layers.Statistics()
-        )
+        layers.conv_blocks(kernels, x, [layers.Block(weight, short, None, layers.Settings(1, 0, 2, True))])

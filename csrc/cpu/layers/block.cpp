@@ -1,6 +1,10 @@
 // Convolution, batch norm, ReLU and max-pooling as one layer, forward and backward, in float32.
 // Threads take even shares of the samples, and their sums are added in a fixed order.
+#include <pybind11/stl.h>
+
 #include <cmath>
+#include <numeric>
+#include <optional>
 #include <tuple>
 
 #include "activation.h"
@@ -22,13 +26,15 @@ void expect(const Tensor& tensor, Index size, bool optional = false) {
     require(tensor.size == size || (optional && !tensor), "conv block: a tensor has the wrong size");
 }
 
-Geometry checked_geometry(const Tensor& x, const Tensor& weights, const Settings& settings) {
+Geometry checked_geometry(const Tensor& x, const Tensor& weights, const Settings& settings, int threads) {
     const auto [stride, padding, pool, relu] = settings;
     require(x && weights && x.columns == weights.rows, "conv block: the input and the weights don't match");
     require(stride >= 1 && padding >= 0 && std::max(stride, padding) < 1 << 20 && (pool == 1 || pool == 2),
             "conv block: the stride, padding or pool is out of range");
-    const Geometry g{x.rows, x.columns, weights.batches(), weights.columns, stride, padding};
+    Geometry g{x.rows, x.columns, weights.batches(), weights.columns, stride, padding};
     require(g.length + 2 * padding >= g.kernel && g.positions() >= pool, "conv block: the input is too short");
+    // A kernel that spans its sample is a dense layer. Samples laid end to end then give the product more rows.
+    if (g.length == g.kernel && padding == 0) g.stride = g.kernel, g.length *= x.batches() / std::gcd(x.batches(), threads);
     return g;
 }
 
@@ -41,9 +47,9 @@ struct Block {
     std::vector<PaddedSample> padded;
 
     Block(const Tensor& x, const Tensor& weights, const Settings& settings, int threads)
-        : g(checked_geometry(x, weights, settings)),
+        : g(checked_geometry(x, weights, settings, threads)),
           activation(g, std::get<2>(settings), std::get<3>(settings)),
-          samples(x.batches()),
+          samples(x.size / g.sample_size()),
           parts(part_count(samples * g.convolved_size() * g.patch(), grain, std::min<Index>(threads, samples))),
           padded(parts, PaddedSample(g)) {}
 
@@ -68,11 +74,10 @@ struct Block {
 };
 
 // Fills `moments` (2, outputs), `result` (n, pools, outputs) and, unless it is None, `convolved` (n, positions,
-// width). The statistics are the batch's if `measured`, and then move `mean` and `variance` by `momentum`.
-// Otherwise they are `mean` and `variance`; without those, nothing is normalised.
-void forward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settings, Tensor mean, Tensor variance,
-             bool measured, double momentum, double eps, Tensor moments, Tensor convolved, Tensor result,
-             int threads) {
+// width). The arguments from `mean` to `eps` are described in dakit/ops/layers.py, under Statistics.
+void forward(int threads, Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settings, Tensor mean,
+             Tensor variance, bool measured, Buffer<std::int64_t> batches, std::optional<double> momentum,
+             double eps, Tensor moments, Tensor convolved, Tensor result) {
     Block block(x, weights, settings, threads);
     const Geometry& g = block.g;
     for (const Tensor& vector : {gain, bias, mean}) expect(vector, g.outputs, true);
@@ -88,22 +93,23 @@ void forward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settin
         Lookahead next;
         next.add(x.data, g.sample_size(), sample + 1).add(convolved.data, g.convolved_size(), sample + 1);
         if (!measured) next.add(result.data, block.activation.result_size(), sample + 1);
-        convolution(block.padded[part](x.matrix(sample)), to, next);
+        convolution(block.padded[part](x.data + sample * g.sample_size()), to, next);
         return to;
     };
 
     float *centres = moments.data, *inverse_deviations = moments.data + g.outputs;
     if (measured) {
-        const double count = block.count();
+        const double count = block.count(), seen = batches ? ++*batches.data : 1;
+        const double share = momentum.value_or(1 / seen);
         const Sums sums = block.sum_over_samples(
             ascending, [&](int part, Index sample, Sums& into) { measure(g, convolve(part, sample), into); });
         for (Index c = 0; c < g.outputs; ++c) {
             const double centre = sums.first[c] / count;
             const double spread = std::max(sums.second[c] / count - centre * centre, 0.0);
             centres[c] = centre, inverse_deviations[c] = 1 / std::sqrt(spread + eps);
-            if (!mean || momentum == 0) continue;
-            mean.data[c] += momentum * (centre - mean.data[c]);
-            variance.data[c] += momentum * (spread * count / (count - 1) - variance.data[c]);
+            if (!mean || !batches) continue;
+            mean.data[c] += share * (centre - mean.data[c]);
+            variance.data[c] += share * (spread * count / (count - 1) - variance.data[c]);
         }
     } else {
         for (Index c = 0; c < g.outputs; ++c) {
@@ -119,9 +125,9 @@ void forward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settin
 }
 
 // Fills each gradient that is not None. `upstream` has the shape of the forward pass's result.
-void backward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settings, bool measured, Tensor moments,
-              Tensor convolved, Tensor upstream, Tensor x_gradient, Tensor weight_gradient, Tensor gain_gradient,
-              Tensor bias_gradient, int threads) {
+void backward(int threads, Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settings, bool measured,
+              Tensor moments, Tensor convolved, Tensor upstream, Tensor x_gradient, Tensor weight_gradient,
+              Tensor gain_gradient, Tensor bias_gradient) {
     Block block(x, weights, settings, threads);
     const Geometry& g = block.g;
     Activation& activation = block.activation;
@@ -156,7 +162,7 @@ void backward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings setti
         Lookahead next;
         next.add(convolved.data, g.convolved_size(), sample + 1).add(upstream.data, activation.result_size(), sample + 1);
         next.add(x.data, g.sample_size(), sample + 1).add(x_gradient.data, g.sample_size(), sample + 1);
-        if (weight_gradient) weight_sums[part].add(block.padded[part](x.matrix(sample)), gradient, next);
+        if (weight_gradient) weight_sums[part].add(block.padded[part](x.data + sample * g.sample_size()), gradient, next);
         if (x_gradient) input_gradient(spaces[part], x_gradient.data + sample * g.sample_size(), next);
     });
     if (!weight_gradient) return;
@@ -164,11 +170,20 @@ void backward(Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings setti
     weight_sums[0].write(weight_gradient.data);
 }
 
+// Makes a pass's calls in order, each a tuple of its arguments.
+template <class... Arguments>
+auto chained(void (*pass)(int, Arguments...)) {
+    return [pass](const std::vector<std::tuple<Arguments...>>& calls, int threads) {
+        for (const auto& call : calls) std::apply(pass, std::tuple_cat(std::tuple(threads), call));
+    };
+}
+
 }  // namespace
 }  // namespace dakit::layers
 
 DAKIT_BINDINGS(module) {
-    module.attr("conv_block_lanes") = dakit::layers::step;
-    module.def("conv_block_forward", &dakit::layers::forward, dakit::ReleaseGil());
-    module.def("conv_block_backward", &dakit::layers::backward, dakit::ReleaseGil());
+    using namespace dakit::layers;
+    module.attr("conv_block_lanes") = step;
+    module.def("conv_blocks_forward", chained(forward), dakit::ReleaseGil());
+    module.def("conv_blocks_backward", chained(backward), dakit::ReleaseGil());
 }

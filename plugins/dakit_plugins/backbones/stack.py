@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from torch import nn
 
-from dakit.nn import ConvBlock, dense
+from dakit.nn import ConvBlock, FusedSequential, dense
 
 MIN_LENGTH = 32
 MAX_POSITIONS = 16  # that reach the dense layer, whose size would otherwise grow with the window
@@ -28,7 +28,7 @@ def stack(shape: tuple[int, ...], table: Iterable[Conv], hidden: int, *, batch_n
     MAX_POSITIONS are left at the end, neighbours are averaged.
     """
     channels, length = shape
-    network = nn.Sequential()
+    network = FusedSequential()
     for conv in table:
         padding = max(conv.padding, ceil((conv.kernel + conv.stride - length) / 2))
         block = ConvBlock(channels, conv.channels, conv.kernel, conv.stride, padding, batch_norm=batch_norm)

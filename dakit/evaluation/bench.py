@@ -91,10 +91,7 @@ class Plan:
         self.settings = dict(settings or {})
         self.tasks = suite.tasks()
         self.case = functools.lru_cache(maxsize=1)(self._case)
-        known = {key for variant in variants for key in _setting_names(variant)}
-        for key in self.settings:
-            if _head(key) not in known:
-                raise SettingsError(f"None of the methods has a setting {key!r}. {suggest(key, known)}")
+        _require_known(self.settings, variants)
         if any("seed" in given for given in (self.settings, *(variant.settings for variant in variants))):
             raise SettingsError("A bench sets the seed itself. Choose how many with --seeds.")
 
@@ -109,6 +106,8 @@ class Plan:
         for task, seed in ((task, seed) for task in tasks for seed in seeds):
             case = self.case(task, seed)
             data = data_digest(case)
+            if isinstance(suite, FileSuite):
+                _require_known(case.settings, [*self.variants.values(), *parse_variants(suite.methods)])
             for method, variant in self.variants.items():
                 learner = self._learner(variant, case.settings, seed)
                 place = {"suite": self.name, "task": task, "method": method, "protocol": self.protocol}
@@ -146,6 +145,13 @@ class Plan:
         own = _setting_names(variant)
         shared = {key: value for key, value in {**prescribed, **self.settings}.items() if _head(key) in own}
         return fitting.new_learner(variant.name, **{**shared, **variant.settings, "seed": seed})
+
+
+def _require_known(settings: Mapping[str, Any], variants: Sequence[Variant]) -> None:
+    known = {key for variant in variants for key in _setting_names(variant)}
+    for key in settings:
+        if _head(key) not in known:
+            raise SettingsError(f"None of the methods has a setting {key!r}. {suggest(key, known)}")
 
 
 def _setting_names(variant: Variant) -> set[str]:

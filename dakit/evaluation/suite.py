@@ -129,6 +129,6 @@ def _hold_out(target: Labelled, seed: int) -> tuple[Labelled, Labelled]:
     order = np.random.default_rng(seed).permutation(len(target))
     fitted, scored = (
         Table(target.features[rows], target.labels[rows], target.columns)
-        for rows in map(np.sort, np.split(order, [int(FITTED_SHARE * len(order))]))
+        for rows in map(np.sort, np.split(order, [round(FITTED_SHARE * len(order))]))
     )
     return fitted, scored

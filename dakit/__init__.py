@@ -17,6 +17,7 @@ _HOMES = {
     "engine.domain": ["Domain", "SourceDomain"],
     "engine.samples": ["Signature"],
     "engine.learner": ["Learner", "Output", "Shape"],
+    "engine.loss_method": ["LossMethod"],
     "engine.method": ["Losses", "Method", "Phase", "Stage"],
     "engine.task": ["Task"],
     "errors": [
@@ -33,20 +34,24 @@ _HOMES = {
     "parts": [
         "AlignmentLoss",
         "Backbone",
+        "ConditionalLoss",
         "Conditions",
         "FrontEnd",
+        "Loss",
         "Observation",
+        "PredictionLoss",
         "Reweighter",
         "Scheduler",
+        "Side",
         "Validator",
     ],
     "scoring": ["scorer"],
     "registry": ["Registry", "create", "default_registry", "hookimpl"],
 }
-_SUBPACKAGES = ["data", "evaluation", "nn", "ops", "testing"]
+_SUBPACKAGES = ["data", "evaluation", "likeness", "nn", "ops", "testing"]
 
 if TYPE_CHECKING:
-    from dakit import data, evaluation, nn, ops, testing
+    from dakit import data, evaluation, likeness, nn, ops, testing
     from dakit.adapter import Adapter, load
     from dakit.component import Configurable, part
     from dakit.data import Bearing, Recording, Table
@@ -56,6 +61,7 @@ if TYPE_CHECKING:
     from dakit.engine.checkpoints import Checkpoints
     from dakit.engine.domain import Domain, SourceDomain
     from dakit.engine.learner import Learner, Output, Shape
+    from dakit.engine.loss_method import LossMethod
     from dakit.engine.method import Losses, Method, Phase, Stage
     from dakit.engine.samples import Signature
     from dakit.engine.task import Task
@@ -73,11 +79,15 @@ if TYPE_CHECKING:
     from dakit.parts import (
         AlignmentLoss,
         Backbone,
+        ConditionalLoss,
         Conditions,
         FrontEnd,
+        Loss,
         Observation,
+        PredictionLoss,
         Reweighter,
         Scheduler,
+        Side,
         Validator,
     )
     from dakit.registry import Registry, create, default_registry, hookimpl

@@ -28,6 +28,12 @@ class History:
         if self._pending:
             self._pending[-1][2].append((name, value.detach() if isinstance(value, Tensor) else value))
 
+    def require_finite(self) -> None:
+        """Look over the values that wait, without recording them."""
+        for step, _, entries in self._pending:
+            for name, value in entries:
+                _require_finite(name, float(value), step)
+
     def flush(self) -> None:
         pending, self._pending = self._pending, []
         tensors = [
@@ -38,13 +44,17 @@ class History:
             values = {}
             for name, value in entries:
                 number = values[name] = next(numbers) if isinstance(value, Tensor) else float(value)
-                if not math.isfinite(number):
-                    raise FitError(
-                        f"Training broke down: the term {name!r} is {number} at step {step}. "
-                        "Try a lower lr, or a lower weight for that term."
-                    )
+                _require_finite(name, number, step)
                 if name not in self.columns:
                     self.columns[name] = np.full(self._steps, np.nan, np.float32)
                 self.columns[name][step - 1] = number
             for callback in self._callbacks:
                 callback.on_step(Step(step, stage, values))
+
+
+def _require_finite(name: str, number: float, step: int) -> None:
+    if not math.isfinite(number):
+        raise FitError(
+            f"Training broke down: the term {name!r} is {number} at step {step}. "
+            "Try a lower lr, or a lower weight for that term."
+        )

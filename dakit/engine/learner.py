@@ -11,13 +11,14 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from dakit.component import Configurable, part
+from dakit.component import Configurable, Part, declared_settings, part
 from dakit.data import common_rate
+from dakit.engine.collapse import gives_one_class
 from dakit.engine.domain import Domain, SourceDomain
 from dakit.engine.samples import Signature, samples_of
 from dakit.engine.state import load_state
 from dakit.engine.task import Kind, Task
-from dakit.errors import DataError, SettingsError
+from dakit.errors import DataError, FitError, SettingsError
 from dakit.model import Model
 from dakit.parts import FrontEnd
 
@@ -74,6 +75,17 @@ class Learner(Configurable, nn.Module):
     device: str = "auto"
     """Where gradients are computed, such as cpu or cuda:1. `auto` takes a GPU if there is one."""
 
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name, setting in declared_settings(type(self)).items():
+            chosen, wanted = self.settings[name], setting.annotation
+            named = isinstance(setting.default, Part) and isinstance(chosen, str)
+            if named and isinstance(wanted, type) and not isinstance(getattr(self, name), wanted):
+                raise SettingsError(
+                    f"Setting {name}={chosen!r} does not suit {type(self).__name__}, "
+                    f"which needs one of the kind {wanted.__name__}."
+                )
+
     def build(self, shape: Shape) -> None:
         """Create submodules and buffers. Runs before learning and before loading; buffers may change size later."""
 
@@ -87,6 +99,11 @@ class Learner(Configurable, nn.Module):
 
     def fit(self, task: Task) -> Model:
         """Fit a copy of this method. Neither it nor the caller's random state changes."""
+        if taken := [label for label in self.extra_classes if label in task.classes]:
+            raise DataError(
+                f"{type(self).__name__} keeps the label {taken[0]!r} for what the source lacks. "
+                "Rename that class in the source."
+            )
         with seeded(self.seed):
             learner, signature = self.prepare(task)
             source, target = learner.domains(task, signature)
@@ -102,7 +119,9 @@ class Learner(Configurable, nn.Module):
             )
             learner.build(shape)
             history = learner.learn(source, target, task)
-        learner.cpu().eval()
+            learner._require_several_classes(source, target)
+        for buffer in learner.cpu().eval().buffers():
+            buffer.data = buffer.contiguous()  # as it will be once loaded, since layout decides the rounding
         return Model(learner, signature, shape, [*task.classes, *learner.extra_classes], history or {})
 
     def prepare(self, task: Task) -> tuple[Self, Signature]:
@@ -124,6 +143,14 @@ class Learner(Configurable, nn.Module):
         source = samples_of(data, signature, self.windows, (self.seed, 0))
         target = samples_of(task.target, signature, self.windows, (self.seed, 1))
         return SourceDomain(source, self.front_end, task.labels, task.domains), Domain(target, self.front_end)
+
+    def _require_several_classes(self, source: SourceDomain, target: Domain) -> None:
+        # Both sides, since a model made for the target may rightly put the whole source in one class.
+        if len(source) and gives_one_class(self, source, target):
+            raise FitError(
+                "The fit failed: the model gives every sample the same class. "
+                "Check the labels, or try another front end."
+            )
 
     def _parts_for(self, task: Task, kind: Kind) -> dict[str, Any]:
         return dict(self.default_parts[kind])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
@@ -52,6 +52,11 @@ class Stage:
     """Pass source batches through a frozen copy of the network, as it stood when the stage began."""
     each_epoch: Callable[[SourceBatch, Batch], None] | None = None
     """Called before each epoch with the whole of both domains, without gradients. It keeps its findings in buffers."""
+
+    @classmethod
+    def pretraining(cls) -> Self:
+        """Training on the source alone."""
+        return cls([Phase()], name="pre-train", batch_norm="source")
 
 
 class Method(Learner):
@@ -140,9 +145,22 @@ class Method(Learner):
 
     def learn(self, source: SourceDomain, target: Domain, task: Task) -> dict[str, np.ndarray]:
         if task.start is not None:
-            for name in ("extractor", "classifier"):
-                load_state(self.get_submodule(name), task.start.learner.get_submodule(name).state_dict())
+            self._take_over(task.start.learner)
         return Trainer(self, source, target, task).run()
+
+    def _take_over(self, start: Learner) -> None:
+        for name in ("extractor", "classifier"):
+            try:
+                load_state(self.get_submodule(name), start.get_submodule(name).state_dict())
+            except RuntimeError as error:
+                raise SettingsError(
+                    f"The {name} of the saved run ({type(start).__name__}) is not the one that "
+                    f"{type(self).__name__} builds. Leave the backbone as the run has it, "
+                    "and start from one fitted with --method source-only."
+                ) from error
+
+    def _require_several_classes(self, source: SourceDomain, target: Domain) -> None:
+        """The trainer has seen to this, while the batch-norm statistics were the source's."""
 
     def _new_extractor(self, shape: tuple[int, ...]) -> nn.Module:
         backbone = self.backbone

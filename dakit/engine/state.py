@@ -28,12 +28,16 @@ def section(tensors: Mapping[str, Tensor], title: str) -> dict[str, Tensor]:
 def load_state(module: nn.Module, state: Mapping[str, Tensor]) -> None:
     """Load a state in which buffers may have grown, as those that hold learnt samples do."""
     for name, buffer in list(module.named_buffers(remove_duplicate=False)):
-        if name in state and (state[name].shape, state[name].dtype) != (buffer.shape, buffer.dtype):
+        if name in state and _form(state[name]) != _form(buffer):
             owner, _, attribute = name.rpartition(".")
             setattr(
                 module.get_submodule(owner), attribute, torch.empty_like(state[name], device=buffer.device)
             )
     module.load_state_dict(state)
+
+
+def _form(values: Tensor) -> tuple[object, ...]:
+    return values.shape, values.dtype, values.is_contiguous()
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,15 @@ from torch import Tensor, nn
 import dakit.nn
 from dakit.engine import distributed
 from dakit.engine.checkpoints import deferred_interrupt
+from dakit.engine.collapse import gives_one_class
 from dakit.engine.domain import Domain, SourceDomain
 from dakit.engine.history import History
-from dakit.engine.normalisation import evaluating
 from dakit.engine.passes import StepPasses
 from dakit.engine.state import TrainingState, load_state
 from dakit.engine.survey import Survey
 from dakit.engine.task import Task
 from dakit.engine.updates import Updates
-from dakit.errors import DakitWarning, FitError
+from dakit.errors import DakitWarning, FitError, PluginError
 from dakit.parts import Scheduler
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ class Trainer:
                 side.preload(self.device)
         self.survey = Survey(method, source, target)
         self.stages = [s for s in method.stages() if len(source) or not any(p.supervised for p in s.phases)]
+        if not self.stages:
+            raise PluginError(f"{type(method).__name__} has no stage that can run on this task's data.")
         self.total = sum(self._steps(stage) for stage in self.stages)
         self.callbacks = task.callbacks if distributed.is_writer() else ()
         self.history = History(self.total, self.callbacks)
@@ -62,14 +64,18 @@ class Trainer:
                 callback.on_start(method, self.total)
                 cleanup.callback(callback.on_end)
             interrupt = cleanup.enter_context(deferred_interrupt(self.checkpoints is not None))
+            # What is trained on the target alone afterwards owes nothing to the source.
+            supervised = [stage for stage in self.stages if any(phase.supervised for phase in stage.phases)]
+            learns_the_source = (supervised or self.stages)[-1] if len(self.survey.source) else None
             first = 0
             for stage in self.stages:
                 if method.step <= first + self._steps(stage):
                     self._run_stage(stage, first, saved if method.step > first else None, interrupt)
                     saved = None
+                    self._require_finite_weights()
+                    if stage is learns_the_source:
+                        self._require_several_classes(stage)
                 first += self._steps(stage)
-        self._require_finite_weights()
-        self._require_several_classes()
         self.survey.calibrate(self.stages[-1].batch_norm or method.batch_norm, self.survey.target)
         return self.history.columns
 
@@ -106,7 +112,11 @@ class Trainer:
             with StepPasses(
                 method, policy, frozen, (survey.source, source_rows), (survey.target, target_rows)
             ) as passes:
-                updates.step(passes)
+                try:
+                    updates.step(passes)
+                except Exception:
+                    self.history.require_finite()  # a NaN just before is the likelier cause
+                    raise
             if (
                 self.device.type == "cpu"
                 or method.step % STEPS_BETWEEN_DEVICE_READS == 0
@@ -178,23 +188,14 @@ class Trainer:
                 f"Training broke down: the weights are not finite after step {self.method.step}. Try a lower lr."
             )
 
-    def _require_several_classes(self) -> None:
-        source, stage = self.survey.source, self.stages[-1]
-        # A network that was trained on the target alone at the end owes nothing to the source.
-        if not len(source) or not any(phase.supervised for phase in stage.phases):
+    def _require_several_classes(self, stage: "Stage") -> None:
+        method, source = self.method, self.survey.source
+        self.survey.calibrate(stage.batch_norm or method.batch_norm, source)
+        if not gives_one_class(method, source):
             return
-        self.survey.calibrate(stage.batch_norm or self.method.batch_norm, source)
-        order = np.random.default_rng(0).permutation(len(source))
-        of_each_class = [order[source.labels[order] == label][:16] for label in np.unique(source.labels)]
-        predicted = set()
-        with torch.no_grad(), evaluating(self.method):
-            for rows in of_each_class:
-                predicted.update(self.method(source.inputs(rows)).logits.argmax(1).tolist())
-                if len(predicted) > 1:
-                    return
         message = (
-            f"The fit failed: after {self.total} steps the model gives every source sample the same class."
+            f"The fit failed: after {method.step} steps the model gives every source sample the same class."
         )
-        if self.total >= STEPS_TO_LEARN_ANYTHING:
+        if method.step >= STEPS_TO_LEARN_ANYTHING:
             raise FitError(f"{message} Check the labels, or try a lower lr or another front end.")
         warnings.warn(f"{message} Train for more steps.", DakitWarning, stacklevel=2)

@@ -1,5 +1,6 @@
 """One stage's optimiser, and the updates that its phases make in a step."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import torch
@@ -44,25 +45,21 @@ class Updates:
                 distributed.average_gradients(trained)
                 self.optimizer.update(trained, lr)
 
-    def _terms(self, phase: "Phase", passes: StepPasses) -> list[Tensor]:
-        source = passes.source
-        terms = (
-            [("source", self._method.source_loss(source.logits, source.labels))] if phase.supervised else []
-        )
+    def _terms(self, phase: "Phase", passes: StepPasses) -> Iterator[Tensor]:
+        method, source = self._method, passes.source
+        if phase.supervised:
+            yield self._recorded(phase, "source", method.source_loss(source.logits, source.labels))
         if phase.losses is not None:
             returned = phase.losses(source, passes.target)
             if not hasattr(returned, "items"):
-                raise PluginError(
-                    f"{type(self._method).__name__} must return its losses as a dict of named terms."
-                )
-            terms += returned.items()
-        for name, term in terms:
-            if not isinstance(term, Tensor) or term.ndim:
-                raise PluginError(
-                    f"The term {name!r} of {type(self._method).__name__} must be a scalar tensor."
-                )
-            self._history.add(f"{phase.name}/{name}" if phase.name else name, term)
-        return [term for _, term in terms]
+                raise PluginError(f"{type(method).__name__} must return its losses as a dict of named terms.")
+            yield from (self._recorded(phase, name, term) for name, term in returned.items())
+
+    def _recorded(self, phase: "Phase", name: str, term: object) -> Tensor:
+        if not isinstance(term, Tensor) or term.ndim:
+            raise PluginError(f"The term {name!r} of {type(self._method).__name__} must be a scalar tensor.")
+        self._history.add(f"{phase.name}/{name}" if phase.name else name, term)
+        return term
 
 
 def _trained(method: "Method", phase: "Phase") -> list[nn.Parameter]:

@@ -4,7 +4,7 @@ A check takes a class, a registered name or a built component, and any settings 
 None needs a test framework, data or a network.
 """
 
-from dakit.testing.inputs import check_dataset, check_reader
+from dakit.testing.inputs import check_dataset, check_reader, check_suite
 from dakit.testing.losses import check_loss
 from dakit.testing.methods import check_method
 from dakit.testing.networks import check_backbone, check_front_end
@@ -21,5 +21,6 @@ __all__ = [
     "check_reader",
     "check_reweighter",
     "check_scheduler",
+    "check_suite",
     "check_validator",
 ]

@@ -1,4 +1,4 @@
-"""The contracts of where data comes from: file readers and named datasets."""
+"""The contracts of where data comes from: file readers, named datasets and benchmark suites."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 
 from dakit.data import Dataset, Reader, Table, check
+from dakit.evaluation import Suite
+from dakit.evaluation.digests import data_digest
+from dakit.evaluation.variants import parse_variants
+from dakit.fitting import new_learner
 from dakit.testing.subject import Subject, require
 
 
@@ -40,3 +44,19 @@ def check_dataset(dataset: Any, /, *, read: bool = True, **settings: Any) -> Non
             require(len(data) and labels is not None and None not in list(labels), "a label is missing")
             fatal = [problem.message for problem in check(data) if problem.fatal]
             require(not fatal, " ".join(fatal))
+
+
+def check_suite(suite: Any, /, *, read: bool = True, **settings: Any) -> None:
+    """Check a subclass of `dakit.evaluation.Suite`, or a registered one. Reading takes its first task's data."""
+    subject = Subject("suites", Suite, suite, settings)
+    with subject.promise("name its tasks, and methods that exist"):
+        built = subject.new()
+        require(tasks := built.tasks(), "it has no task")
+        for variant in parse_variants(built.methods):
+            new_learner(variant.name, **variant.settings)
+        named = {task for figures in built.published.values() for task in figures}
+        require(named <= {*tasks, "mean"}, "a published figure belongs to no task")
+    for protocol in built.protocols if read else ():
+        with subject.promise(f"give the same data for the same seed under the {protocol} protocol"):
+            first, second = (subject.new().build(next(iter(tasks.values())), 0, protocol) for _ in range(2))
+            require(data_digest(first) == data_digest(second))

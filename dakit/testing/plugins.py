@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from dakit.registry import default_registry
-from dakit.testing.inputs import check_dataset, check_reader
+from dakit.testing.inputs import check_dataset, check_reader, check_suite
 from dakit.testing.losses import check_loss
 from dakit.testing.methods import check_method
 from dakit.testing.networks import check_backbone, check_front_end
@@ -21,6 +21,7 @@ CHECKS: dict[str, Callable[[str], None]] = {
     "validators": check_validator,
     "datasets": partial(check_dataset, read=False),
     "readers": check_reader,
+    "suites": partial(check_suite, read=False),
 }
 
 

@@ -82,7 +82,7 @@ def test_a_sound_method_passes_without_being_registered():
 
 
 def test_a_sound_closed_form_method_passes():
-    check_method(NearestMean, skip=["collapse"])
+    check_method(NearestMean)
 
 
 @pytest.mark.parametrize("promise", PROMISES)

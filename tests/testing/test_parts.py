@@ -9,6 +9,7 @@ from torch import nn
 
 import dakit
 from dakit import testing
+from dakit.evaluation import Case, Suite
 
 SHARED = nn.LazyLinear(4)
 COUNTER = itertools.count()
@@ -61,6 +62,11 @@ def unpicklable(self, **settings):
     self.pending = (number for number in range(3))
 
 
+def unseeded_case(self, task, seed, protocol):
+    table = dakit.Table(np.random.default_rng().normal(size=(4, 2)), np.arange(4) % 2)
+    return Case(table, table)
+
+
 CASES = [
     (testing.check_loss, loss(lambda x, y: (x - y).square().mean()), "ordinary features"),
     (testing.check_loss, loss(lambda x, y: gap(x, y).sqrt()), "all zero"),
@@ -101,6 +107,8 @@ CASES = [
         broken(dakit.data.Dataset, credit="Simulated.", read=lambda self: [dakit.Recording(np.arange(9.0))]),
         "label is missing",
     ),
+    (testing.check_suite, broken(Suite, tasks=lambda self: {"a": 1}, methods=["dan:wieght=0"]), "wieght"),
+    (testing.check_suite, broken(Suite, tasks=lambda self: {"a": 1}, build=unseeded_case), "same seed"),
     (testing.check_plugin, "absent", "No plugin 'absent' is loaded"),
 ]
 

@@ -1,17 +1,24 @@
 """Every registered component keeps its contract."""
 
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 
 import dakit
+from dakit.component import declared_settings
+from dakit.testing import problems
 from dakit.testing.plugins import CHECKS
 
 OPTIONS = {
     ("losses", "mmd"): {"distance": True},
     ("losses", "linear-mmd"): {"distance": True},
+    ("losses", "coral"): {"distance": True},
+    ("losses", "joint-mmd"): {"distance": True},
     ("losses", "classifier-discrepancy"): {"paired": True},
 }
 KNOWN_FAULTS = {
-    ("methods", "a2cnn"): "a collapse is looked for only after a supervised last stage",
     ("backbones", "a2cnn"): "oneDNN's bfloat16 weight gradient is wrong where a tap sees only padding",
     ("backbones", "resnet"): "oneDNN's bfloat16 weight gradient is wrong where a tap sees only padding",
 }
@@ -25,3 +32,31 @@ REGISTERED = [
 @pytest.mark.parametrize(("kind", "name"), REGISTERED)
 def test_a_registered_component_keeps_its_contract(kind, name):
     CHECKS[kind](name, **OPTIONS.get((kind, name), {}))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", dakit.default_registry().suites.names())
+def test_a_registered_suite_gives_the_same_real_data_twice(real_data, name):
+    dakit.testing.check_suite(name)
+
+
+PREDICT = """
+import pathlib, numpy, dakit
+for run in pathlib.Path().glob("*/"):
+    numpy.save(f"{run}.npy", dakit.load(run).predict_proba(numpy.load("target.npy")))
+"""
+
+
+@pytest.mark.filterwarnings("ignore::dakit.DakitWarning")
+def test_every_method_predicts_the_same_in_a_new_process(tmp_path):
+    (source, labels), (target, _) = problems.rows(30, seed=1), problems.rows(30, seed=2, shift=0.5)
+    np.save(tmp_path / "target.npy", target)
+    methods, expected = dakit.default_registry().methods, {}
+    for name in methods.names():
+        tiny = {"steps": 2} if "steps" in declared_settings(methods.get(name)) else {}
+        model = dakit.fit(name, source, target, labels=labels, **tiny)
+        model.save(tmp_path / name)
+        expected[name] = model.diagnose(target).probabilities
+    subprocess.run([sys.executable, "-c", PREDICT], cwd=tmp_path, check=True)
+    for name, probabilities in expected.items():
+        np.testing.assert_allclose(np.load(tmp_path / f"{name}.npy"), probabilities, atol=1e-6, err_msg=name)

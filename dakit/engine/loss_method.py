@@ -1,0 +1,38 @@
+"""The commonest form of a method: the source's cross-entropy, plus one registered loss."""
+
+from pydantic import NonNegativeFloat
+from torch import Tensor
+
+from dakit.component import part
+from dakit.engine.batch import Batch, SourceBatch
+from dakit.engine.learner import Shape
+from dakit.engine.method import Losses, Method
+from dakit.nn import scale_gradient
+from dakit.parts import Loss, Observation, Scheduler, Side
+
+
+class LossMethod(Method):
+    """A method that is one loss of any kind, on a schedule. A subclass need only name it: `loss = "mmd"`."""
+
+    loss: Loss = part("losses", "mmd")
+    """What adapts."""
+    schedule: Scheduler = part("schedulers", "ramp")
+    """λ, the share of that loss's gradient that reaches the extractor and the classifier."""
+    weight: NonNegativeFloat = 1.0
+    """A constant factor on λ."""
+
+    def setup(self, shape: Shape) -> None:
+        self.loss.build_for(shape.features, shape.classes + len(self.extra_classes))
+
+    def losses(self, source: SourceBatch, target: Batch) -> Losses:
+        return {"adaptation": self.loss.between(*self.sides(source, target))}
+
+    def sides(self, source: SourceBatch, target: Batch) -> tuple[Side, Side]:
+        """What the loss sees. λ scales only what flows back from here, so a discriminator learns at full rate."""
+        strength = self.weight * self.schedule(self.progress, Observation.of(source, target))
+
+        def side(batch: Batch, labels: Tensor | None) -> Side:
+            features, logits = (scale_gradient(each, strength) for each in (batch.features, batch.logits))
+            return Side(features, logits, labels, batch.weights)
+
+        return side(source, source.labels), side(target, None)

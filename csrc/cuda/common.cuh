@@ -12,6 +12,8 @@ constexpr int THREADS = WARPS * LANES;
 
 #define PASTE(name, dtype) name##_##dtype
 #define WITH_DTYPE(name, dtype) PASTE(name, dtype)
+// After the name come the threads in a block and, where the compiler would otherwise spill registers to fit
+// more blocks on a processor, how many are enough.
 #define KERNEL(name, ...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__) WITH_DTYPE(name, SCALAR)
 #define DEVICE __device__ __forceinline__
 

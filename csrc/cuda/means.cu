@@ -56,7 +56,7 @@ KERNEL(mean_parts, THREADS)(const Means p) { write_parts(p); }
 KERNEL(linear_mmd_join, THREADS)(const Means p) { join_parts(p); }
 
 // Both steps in one launch, where one block serves a whole batch entry.
-KERNEL(linear_mmd_whole, THREADS)(const Means p) {
+KERNEL(linear_mmd_whole, THREADS, 1)(const Means p) {
     write_parts(p);
     __syncthreads();
     join_parts(p);

@@ -226,7 +226,6 @@ DEVICE void walk(const Pairs& p) {
     p.sums[(base + i) / TILE * p.splits + split] = warp_sums[0] + warp_sums[1] + warp_sums[2] + warp_sums[3];
 }
 
-// Asking for only two blocks on a processor keeps the compiler from spilling registers to fit more.
 KERNEL(mmd_fused, TILE_THREADS, 2)(const Pairs p) { walk<1, true>(p); }
 KERNEL(mmd_fused_joint, TILE_THREADS, 2)(const Pairs p) { walk<2, true>(p); }
 KERNEL(mmd_strip, TILE_THREADS, 2)(const Pairs p) { walk<1, false>(p); }

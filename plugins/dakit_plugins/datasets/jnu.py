@@ -11,7 +11,7 @@ _NAMES = {"healthy": "n{}_3_2.csv", "inner": "ib{}_2.csv", "outer": "ob{}_2.csv"
 class Jnu(BearingDataset):
     """Four conditions at three speeds, at 50 kHz. Its layout is tested, but not on the real files."""
 
-    credit = "Data: Jiangnan University (K. Li et al., Sensors 13(6), 2013)."
+    credit = "Data: Jiangnan University."
 
     rpm: tuple[int, ...] = (600, 800, 1000)
     """Nominal speed: 600, 800 or 1000."""

@@ -39,9 +39,7 @@ _LABELS = {"K0": "healthy", "KA": "outer", "KI": "inner"}
 class Paderborn(BearingDataset):
     """Artificial and real damage, at 64 kHz. Its layout is tested, but not on the real files."""
 
-    credit = (
-        "Data: KAt-DataCenter, Paderborn University (C. Lessmeier et al., PHM Europe 2016), CC BY-NC 4.0."
-    )
+    credit = "Data: KAt-DataCenter, Paderborn University."
 
     damage: tuple[Literal["artificial", "real"], ...] = ("artificial", "real")
     """How the faults came about. The healthy bearings are always included."""

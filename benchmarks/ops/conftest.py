@@ -16,6 +16,7 @@ class Setup(NamedTuple):
     dtype: torch.dtype
     device: str
     seconds: float
+    store: bool
 
 
 def pytest_addoption(parser):
@@ -25,11 +26,14 @@ def pytest_addoption(parser):
     add("--threads", action="append", type=int, help="may be repeated; the default is 1 and 2 on a CPU")
     add("--device", default="cuda" if torch.cuda.is_available() else "cpu", choices=["cpu", "cuda"])
     add("--seconds", type=float, default=0.25, help="time to spend on each measurement")
+    add("--autograd-grad", dest="store", action="store_false", help="in place of `backward`")
     add("--out", type=Path, default=Path(".benchmarks"), help="folder for ops.md and ops.png")
 
 
 def read_setup(config):
-    return Setup(getattr(torch, config.getoption("dtype")), *map(config.getoption, ("device", "seconds")))
+    return Setup(
+        getattr(torch, config.getoption("dtype")), *map(config.getoption, ("device", "seconds", "store"))
+    )
 
 
 def pytest_generate_tests(metafunc):
@@ -61,7 +65,7 @@ def pytest_terminal_summary(terminalreporter, config):
     if not (timings := config.stash.get(TIMINGS, None)):
         return
     setup, folder = read_setup(config), config.getoption("out")
-    text = f"{report.heading(setup.device, setup.dtype)}\n\n{report.table(timings)}\n"
+    text = f"{report.heading(setup.device, setup.dtype, setup.store)}\n\n{report.table(timings)}\n"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "ops.md").write_text(text, encoding="utf-8")
     terminalreporter.write(f"\n{text}\n")

@@ -15,22 +15,36 @@ from dakit.ops import buffers, native
 Step = Callable[[], object]
 
 
+def use_threads(count: int) -> None:
+    """Set torch's thread count, and give the system a second to spread new threads over the cores."""
+    grows = count > torch.get_num_threads()
+    torch.set_num_threads(count)
+    busy, until = torch.ones(1 << 20), time.perf_counter() + grows
+    while time.perf_counter() < until:
+        busy.sqrt_()
+
+
 def finished(work: Step, device: str) -> Step:
     """`work`, followed by a wait for the device."""
     return work if device == "cpu" else lambda: (work(), torch.cuda.synchronize())
 
 
-def training_step(function: Callable[..., Tensor], inputs: list[Tensor], shape: Sequence[int]) -> Step:
-    """The value, then `backward` into new `.grad` tensors, so that every gradient is really written."""
+def training_step(
+    function: Callable[..., Tensor], inputs: list[Tensor], shape: Sequence[int], store: bool = True
+) -> Step:
+    """The value, of this shape, then its gradients: stored in new `.grad` tensors, or else just returned."""
     leaves = [tensor for tensor in inputs if tensor.requires_grad]
     upstream = leaves[0].new_full(shape, 0.7)
 
-    def step() -> None:
+    def stored() -> None:
         function(*inputs).backward(upstream)
         for leaf in leaves:
             leaf.grad = None
 
-    return finished(step, inputs[0].device.type)
+    def returned() -> None:
+        torch.autograd.grad(function(*inputs), leaves, upstream)
+
+    return finished(stored if store else returned, inputs[0].device.type)
 
 
 def seconds(step: Step) -> float:
@@ -73,13 +87,15 @@ def flop_rate(dtype: torch.dtype, device: str, threads: int) -> float:
 
 
 @cache
-def floor_seconds(case: Case, dtype: torch.dtype, device: str, threads: int) -> float:
+def floor_seconds(case: Case, dtype: torch.dtype, device: str, threads: int, store: bool) -> float:
     """A trivial op's forward and backward call, plus the case's matrix products or one copy of its inputs."""
     scalar = torch.ones((), device=device, requires_grad=True)
-    call = _best(training_step(torch.neg, [scalar], ()), device, 200)
+    call = _best(training_step(torch.neg, [scalar], (), store), device, 200)
     if case.op == "mmd":
         n, m, d = case.sizes
         return call + 3 * math.prod(case.batch) * (n + m) ** 2 * d / flop_rate(dtype, device, threads)
     source = torch.cat([x.detach().flatten() for x in case.inputs(dtype, device) if x.requires_grad])
+    if case.op == "linear_mmd" and not store:  # the gradient can be one row, expanded
+        return call + _best(source.sum, device, 8)
     target = torch.empty_like(source)
     return call + _best(lambda: target.copy_(source), device, 8)

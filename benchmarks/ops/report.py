@@ -22,12 +22,12 @@ class Timing(NamedTuple):
     floor_seconds: float
 
 
-def heading(device: str, dtype: torch.dtype) -> str:
+def heading(device: str, dtype: torch.dtype, store: bool) -> str:
     hardware = (
         torch.cuda.get_device_name() if device == "cuda" else ops.describe()["instruction_set"] or "CPU"
     )
     return (
-        f"Forward plus backward, median ms; {dtype}, torch {torch.__version__}, "
+        f"Forward plus {'backward' if store else 'autograd.grad'}, median ms; {dtype}, torch {torch.__version__}, "
         f"the {ops.backend(device)} back end on {hardware}."
     )
 

@@ -8,7 +8,7 @@
 namespace dakit {
 namespace {
 
-constexpr Index grain = 1 << 14;
+constexpr Index grain = 1 << 13;
 
 template <class T>
 constexpr T masked = -std::numeric_limits<T>::infinity();

@@ -1,10 +1,9 @@
-"""Memory for gradients of middling size, used again from step to step.
+"""Memory for large gradients, used again from step to step.
 
 malloc often hands such blocks back to the system between steps, and faulting their pages in again takes
-several times as long as a kernel that fills them. At most four idle blocks are kept.
+longer than the kernel that fills them.
 """
 
-import weakref
 from collections import deque
 from contextlib import suppress
 
@@ -12,29 +11,42 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# Smaller blocks stay with malloc, and the kernels ask for huge pages for larger ones.
-_SMALLEST, _LARGEST = 1 << 19, 1 << 25
+_SMALLEST, _MOST_IDLE = 1 << 19, 1 << 27  # bytes
 
 # Only single deque operations touch this, so threads and finalisers need no lock.
-idle: deque[tuple[torch.dtype, np.ndarray]] = deque(maxlen=4)
+idle: deque[np.ndarray] = deque(maxlen=4)
+
+
+class _Lease(np.ndarray):
+    """A view of a block. The storage made from it keeps it alive while anything can reach the memory."""
+
+    block: np.ndarray
+
+    def __del__(self) -> None:
+        try:
+            idle.append(self.block)
+            while sum([block.nbytes for block in idle.copy()]) > _MOST_IDLE:
+                idle.popleft()
+        except (IndexError, AttributeError):  # another thread got there first, or Python is exiting
+            pass
 
 
 def _take(like: Tensor) -> np.ndarray:
+    shape, itemsize = like.shape, like.itemsize
     with suppress(IndexError):
         for _ in range(len(idle)):
-            dtype, block = entry = idle.popleft()
-            if dtype is like.dtype and block.size == like.numel():
+            block = idle.popleft()
+            if block.itemsize == itemsize and block.shape == shape:
                 return block
-            idle.append(entry)
-    return like.new_empty(like.numel()).numpy()
+            idle.append(block)
+    return torch.empty_like(like).numpy()
 
 
 def empty_like(like: Tensor) -> Tensor:
     """An uninitialised tensor like `like`, which is contiguous, on the CPU, and float32 or float64."""
-    if not _SMALLEST <= like.nbytes < _LARGEST:
+    if not _SMALLEST <= like.nbytes <= _MOST_IDLE:
         return torch.empty_like(like)
     block = _take(like)
-    # The tensor's storage holds this view, so the view dies only when nothing can reach the memory.
-    lease = block.reshape(like.shape)
-    weakref.finalize(lease, idle.append, (like.dtype, block)).atexit = False
+    lease = block.view(_Lease)
+    lease.block = block
     return torch.from_numpy(lease)

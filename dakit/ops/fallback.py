@@ -13,6 +13,7 @@ from dakit.ops.interface import Space
 
 # A CPU's tiles should stay in cache; an accelerator's should be few.
 _CPU_TILE, _DEVICE_TILE = 256, 2048
+_CPU_STRIP = 1 << 18  # elements
 
 
 def _kernel_tile(unit: UnitRows, i: slice, j: slice, need_grad: bool) -> tuple[Tensor, Tensor]:
@@ -83,8 +84,20 @@ def mmd(
     return (value if unbiased else value.clamp_(min=0)).to(weights.dtype), halves
 
 
+def _strip_rows(rows: Tensor) -> int:
+    """How many rows to take at a time, so that a CPU's intermediate results stay in cache."""
+    count = rows.shape[-2]
+    return max(1, count * _CPU_STRIP // rows.numel()) if rows.is_cpu else count
+
+
+def _mean_from(origin: Tensor, rows: Tensor) -> Tensor:
+    sums = [(strip - origin).sum(-2) for strip in rows.split(_strip_rows(rows), -2)]
+    return (sums[0] if len(sums) == 1 else torch.stack(sums).sum(0)) / rows.shape[-2]
+
+
 def linear_mmd(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    gap = formulas.mean_gap(x, y)
+    origin = formulas.widen(x[..., :1, :])
+    gap = _mean_from(origin, x) - _mean_from(origin, y)
     return gap.square().sum(-1), gap
 
 
@@ -106,11 +119,16 @@ def trace_ratio_backward(features: Tensor, labels: Tensor, state: Tensor, upstre
 
 
 def entropy_weights(logits: Tensor) -> Tensor:
-    return formulas.entropy_weights(logits)
+    strips = [formulas.entropy_weights(strip) for strip in logits.split(_strip_rows(logits), -2)]
+    return strips[0] if len(strips) == 1 else torch.cat(strips, -1)
 
 
 def entropy_weights_backward(logits: Tensor, upstream: Tensor) -> Tensor:
-    logs = formulas.widen(logits).log_softmax(-1).clamp_(min=-1e4)
-    probabilities = logs.exp()
-    logs -= (probabilities * logs).sum(-1, keepdim=True)
-    return logs.mul_(probabilities).mul_(-upstream[..., None])
+    grad, step = torch.empty_like(logits, dtype=upstream.dtype), _strip_rows(logits)
+    for start in range(0, logits.shape[-2], step):
+        strip = ..., slice(start, start + step), slice(None)
+        logs = formulas.widen(logits[strip]).log_softmax(-1).clamp_(min=-1e4)
+        probabilities = logs.exp()
+        logs -= (probabilities * logs).sum(-1, keepdim=True)
+        torch.mul(logs.mul_(probabilities), -upstream[..., None][strip], out=grad[strip])
+    return grad

@@ -109,13 +109,9 @@ def mmd(spaces: Sequence[Space], weights: Tensor | None, unbiased: bool) -> Tens
     return value if unbiased else value - value.detach().clamp(max=0)
 
 
-def mean_gap(x: Tensor, y: Tensor) -> Tensor:
-    origin = widen(x[..., :1, :].detach())
-    return (x - origin).mean(-2) - (y - origin).mean(-2)
-
-
 def linear_mmd(x: Tensor, y: Tensor) -> Tensor:
-    return mean_gap(x, y).square().sum(-1)
+    origin = widen(x[..., :1, :].detach())
+    return ((x - origin).mean(-2) - (y - origin).mean(-2)).square().sum(-1)
 
 
 def class_deviations(features: Tensor, labels: Tensor, classes: int) -> tuple[Tensor, Tensor]:

@@ -26,3 +26,9 @@ def test_few_blocks_are_kept():
     tensors = [buffers.empty_like(LIKE) for _ in range(9)]
     del tensors
     assert len(buffers.idle) == 4
+
+
+def test_idle_memory_is_bounded():
+    tensors = [buffers.empty_like(torch.empty(50 << 18)) for _ in range(4)]
+    del tensors
+    assert 0 < sum(block.nbytes for block in buffers.idle) <= 128 << 20

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dakit.engine.samples import Signature, samples_of
+from dakit.engine.samples import Samples, Signature, samples_of
 from dakit.engine.task import Data
 from dakit.parts import Conditions
 
@@ -30,14 +30,14 @@ class Looks(NamedTuple):
 
 
 def survey(
-    data: Data | None, form: Signature, look: Look, labels: np.ndarray | None = None, seed: int = 0
+    data: Data | Samples | None, form: Signature, look: Look, labels: np.ndarray | None = None, seed: int = 0
 ) -> Looks:
     """Apply `look` to a few hundred samples, spread evenly over the recordings and over any `labels` of theirs."""
     assert data is not None
     most = int(np.clip(_MOST_VALUES // math.prod(form.shape), 32, _MOST_SAMPLES))
     if labels is not None:
         most = max(most, 4 * len(np.unique(labels)))
-    samples = samples_of(data, form, most, (seed, 2))
+    samples = data if isinstance(data, Samples) else samples_of(data, form, most, (seed, 2))
     shuffled = np.random.default_rng(seed).permutation(len(samples))
     order = shuffled[np.argsort(_turns(samples.item[shuffled]), kind="stable")]
     if labels is not None:

@@ -116,10 +116,10 @@ def demo_machines() -> tuple[Machine, Machine]:
     )
     plant = replace(
         rig,
-        rpm=1_470,
+        rpm=985,
         bearing=Bearing(bpfo=4.593, bpfi=6.407, bsf=2.949, ftf=0.418),
         resonances=(1_500, 4_700),
-        noise=0.6,
+        noise=0.8,
         shaft=0.8,
         speed_spread=0.01,
     )

@@ -32,9 +32,9 @@ class Judge(nn.Module):
     credit: Tensor
     """How often the network agrees with clear fault lines in the target; 1 where there are none."""
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, source: SourceEvidence) -> None:
         super().__init__()
-        self.source = SourceEvidence(classes)
+        self.source = source
         for name in ("centres", "radii", "pooled", "credit"):
             self.register_buffer(name, torch.zeros(0))
 

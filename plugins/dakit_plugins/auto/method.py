@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -12,10 +12,11 @@ from torch import Tensor, nn
 import dakit
 from dakit import likeness
 from dakit_plugins.auto import notes
-from dakit_plugins.auto.description import BANDS, Described, Description, describe
+from dakit_plugins.auto.description import Described, Description
+from dakit_plugins.auto.evidence import SourceEvidence
 from dakit_plugins.auto.judge import Judge
-from dakit_plugins.physics.front_ends import shortest_length, window_for
-from dakit_plugins.physics.spectra import SHORTEST
+from dakit_plugins.auto.study import can_describe, study
+from dakit_plugins.physics.front_ends import shortest_length
 
 _USUAL_WINDOW = 4096
 _OWN_SETTINGS = ("physics", "network_window")
@@ -29,37 +30,38 @@ class Auto(dakit.Learner):
     physics: bool = True
     """Whether to use shaft speed and bearing frequencies where they are given."""
     network_window: PositiveInt | None = None
-    """Samples that the network reads, from the middle of each window. By default, as for source-only."""
+    """Samples that the network reads, from the middle of each window, unless `window` sets both lengths."""
     backbone: dakit.Backbone | nn.Module = dakit.part("backbones", None)
     """The network's feature extractor. The default suits the kind of data."""
-    steps: PositiveInt = 500
+    steps: PositiveInt = dakit.Method.steps
     """The network's training steps."""
-    batch_size: Annotated[int, Field(ge=2)] = 64
+    batch_size: Annotated[int, Field(ge=2)] = dakit.Method.batch_size
     """Source samples in a step."""
-    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    optimizer: Literal["adam", "adamw", "sgd"] = dakit.Method.optimizer
     """The network's optimiser."""
-    lr: PositiveFloat = 1e-3
+    lr: PositiveFloat = dakit.Method.lr
     """Its learning rate."""
-    weight_decay: NonNegativeFloat = 0.0
+    weight_decay: NonNegativeFloat = dakit.Method.weight_decay
     """Its weight decay."""
-    precision: Literal["float32", "bfloat16"] = "float32"
+    precision: Literal["float32", "bfloat16"] = dakit.Method.precision
     """bfloat16 trains it in mixed precision."""
 
     def fit(self, task: dakit.Task) -> dakit.Model:
         settings = {key: value for key, value in self.given.items() if key not in _OWN_SETTINGS}
         plain = dakit.create("methods", "source-only", **settings | self._network_framing(task)).fit(task)
-        if plain.signature.kind != "signal" or plain.signature.shape[-1] < SHORTEST:
+        if not can_describe(plain.signature):
             return notes.about_keeping(plain, task)
 
-        judge = Judge(len(task.classes))
-        physics = self._learn_lines(judge, task, plain.signature)
-        form = self._form(task.target if physics else None, plain.signature, task)
-        source = likeness.survey(
-            task.source, form, lambda samples, _: describe(samples, None), task.labels, self.seed
+        evidence, form, physics = study(
+            task.source,
+            task.labels,
+            task.target,
+            plain.signature,
+            physics=self.physics,
+            widen=not self.window,
+            seed=self.seed,
         )
-        noise = likeness.chance_distance(form.shape[-1], BANDS)
-        judge.source.learn_looks(source, task.labels[source.item], noise)
-
+        judge = Judge(evidence)
         parts = {
             k: v for k, v in plain.learner.settings.items() if k.split(".")[0] in ("backbone", "front_end")
         }
@@ -70,7 +72,7 @@ class Auto(dakit.Learner):
     def build(self, shape: dakit.Shape) -> None:
         network = dakit.create("methods", "source-only", backbone=self.backbone, front_end=self.front_end)
         network.build(shape)
-        self._assemble(network, shape, Judge(shape.classes))
+        self._assemble(network, shape, Judge(SourceEvidence(shape.classes)))
 
     def forward(self, inputs: Tensor) -> dakit.Output:
         described, votes = self._hear(inputs)
@@ -96,37 +98,10 @@ class Auto(dakit.Learner):
         """A shorter window than the usual one, where some recording needs it."""
         if not task.recordings:
             return {}
-        if window := self.network_window or self.window:
-            return {"window": min(window, self.window or window)}
+        if window := self.window or self.network_window:
+            return {"window": window}
         room = shortest_length(task.recordings, self.sample_rate or dakit.data.common_rate(task.recordings))
         return {"window": 2 ** int(math.log2(room))} if room < _USUAL_WINDOW else {}
-
-    def _form(self, side: Any, network: dakit.Signature, task: dakit.Task) -> dakit.Signature:
-        """Windows long enough for the shaft speeds of `side`, and never shorter than the network's."""
-        if not task.recordings:
-            return network
-        channels, least = network.shape
-        wanted = 2 * _USUAL_WINDOW
-        if side and network.sample_rate:
-            wanted = window_for(side, network.sample_rate)
-        room = 2 ** int(math.log2(shortest_length(task.recordings, network.sample_rate)))
-        return replace(network, shape=(channels, self.window or max(least, min(wanted, room))))
-
-    def _learn_lines(self, judge: Judge, task: dakit.Task, network: dakit.Signature) -> bool:
-        """Find which class shows which defect's lines. Returns whether that is known, and of use in the target."""
-        if not (self.physics and notes.has_physics(task.source) and notes.has_physics(task.target)):
-            return False
-
-        def look(samples: Tensor, conditions: dakit.Conditions) -> Tensor:
-            loudness = samples.double().std(-1).mean(1, keepdim=True).add(1e-30).log().float()
-            return torch.cat([describe(samples, conditions), loudness], 1)
-
-        values, item = likeness.survey(
-            task.source, self._form(task.source, network, task), look, task.labels, self.seed
-        )
-        return judge.source.learn_lines(
-            likeness.Looks(values[:, :-1], item), task.labels[item], values[:, -1]
-        )
 
     def _learn_target(self, task: dakit.Task, model: dakit.Model) -> dakit.Model:
         def look(samples: Tensor, conditions: dakit.Conditions) -> Tensor:

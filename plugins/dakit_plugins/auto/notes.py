@@ -11,12 +11,8 @@ import dakit
 from dakit import likeness
 from dakit_plugins.auto.description import Description
 from dakit_plugins.auto.judge import Judge
+from dakit_plugins.auto.study import has_physics
 from dakit_plugins.physics.signatures import DEFECTS
-
-
-def has_physics(side: Any) -> bool:
-    """Whether some recording has all that is needed to find its fault frequencies."""
-    return isinstance(side, list) and any(r.sample_rate and r.rpm and r.bearing for r in side)
 
 
 def about_keeping(plain: dakit.Model, task: dakit.Task) -> dakit.Model:

@@ -1,4 +1,4 @@
-"""The recordings of the suites `field-mix` and `cross-machine`, and what their variants do to them."""
+"""What the suites `field-mix` and `cross-machine` do to their recordings."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,27 +8,6 @@ import dakit
 
 CLIPS = 40
 CLIP_SECONDS = 1.0
-
-MIXES: dict[str, dict[str, float]] = {
-    "balanced": {"healthy": 0.25, "inner": 0.25, "outer": 0.25, "ball": 0.25},
-    "85% healthy": {"healthy": 0.85, "inner": 0.05, "outer": 0.05, "ball": 0.05},
-    "healthy and outer": {"healthy": 0.5, "outer": 0.5},
-    "all healthy": {"healthy": 1.0},
-    "all inner": {"inner": 1.0},
-}
-SHIFTS = {
-    "cwru load 0 -> 3": ("cwru:end=drive,load=0,diameter=7", "cwru:end=drive,load=3,diameter=7"),
-    "cwru drive -> fan": ("cwru:end=drive,load=0,diameter=7", "cwru:end=fan,load=0,diameter=7"),
-    "uestc 1400 -> 800": ("uestc:rpm=1400", "uestc:rpm=800"),
-    "uestc 800 -> 1400": ("uestc:rpm=800", "uestc:rpm=1400"),
-}
-_RACES = "fault=healthy+inner+outer"
-MACHINES = {
-    "drive": f"cwru:end=drive,{_RACES}",
-    "fan": f"cwru:end=fan,diameter=7,{_RACES}",
-    "uestc": f"uestc:{_RACES}",
-    "hit-sm": f"hit-sm:{_RACES}",
-}
 
 Recordings = Sequence[dakit.Recording]
 
@@ -54,7 +33,7 @@ def without_physics(recordings: Recordings) -> list[dakit.Recording]:
     return [recording.replace(rpm=None, bearing=None) for recording in recordings]
 
 
-def with_random_gains(recordings: Recordings, rng: np.random.Generator) -> list[dakit.Recording]:
+def with_gains(recordings: Recordings, rng: np.random.Generator) -> list[dakit.Recording]:
     """Each at its own gain, log-uniform from 0.1 to 10."""
     return [r.replace(signal=r.read() * np.float32(10 ** rng.uniform(-1, 1))) for r in recordings]
 

@@ -38,7 +38,8 @@ def as_axis(name: str, values: NDArray[Any]) -> Axis | None:
         nanoseconds = (values - values[0]) / np.timedelta64(1, "ns")
         return _time_axis(name, nanoseconds, 1e-9)
     timed = bool(TIME_NAMES.fullmatch(base)) or seconds is not None
-    steps = np.diff(values[np.isfinite(values)].astype(np.float64, copy=False))
+    judged = values[:4096] if timed else values
+    steps = np.diff(judged[np.isfinite(judged)].astype(np.float64, copy=False))
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     spectral = bool(_FREQUENCY_NAMES.fullmatch(base)) or unit in ("hz", "khz", "cpm")
     named = timed or spectral or INDEX_NAMES.fullmatch(base)
@@ -58,8 +59,8 @@ def _time_axis(name: str, values: NDArray[Any], seconds: float | None) -> Axis:
     """`seconds` is the length of the column's unit, if it names one."""
     if not (finite := np.isfinite(values)).all():
         return Axis(name, "time", flaw=f"{name!r} holds no time at sample {finite.argmin() + 1}")
-    whole = values.astype(np.int64) if values.dtype.kind in "iu" else values.astype(np.float64)
-    times = (whole - whole[0]).astype(np.float64)
+    exact = values.astype(np.int64 if values.dtype.kind in "iu" else np.float64, copy=False)
+    times = (exact - exact[0]).astype(np.float64, copy=False)
     steps = np.diff(times)
     if not steps.any():
         return Axis(name, "index")
@@ -68,7 +69,7 @@ def _time_axis(name: str, values: NDArray[Any], seconds: float | None) -> Axis:
     if shortest < 0:
         return Axis(name, "time", flaw=f"{name!r} goes backwards at sample {steps.argmin() + 2}")
     # Rounded times take uneven steps all along. A gap or a repeated row is a rare event.
-    odd = np.abs(steps - usual) > 0.6 * usual
+    odd = (steps > 1.6 * usual) | (steps < 0.4 * usual)
     rounded = usual == 0 or (resolution > 0.5 * usual and (odd.mean() > 0.01 or odd[-256:].sum() > 8))
     if rounded:
         odd = steps > mean_step + 1.01 * resolution
@@ -80,7 +81,9 @@ def _time_axis(name: str, values: NDArray[Any], seconds: float | None) -> Axis:
             flaw=f"it has a gap or an uneven step: {name!r} moves by {steps[at]:.6g} at sample {at + 2}, "
             f"where the usual step is {usual or mean_step:.6g}",
         )
-    wander = np.abs(times - np.arange(len(times)) * mean_step).max()
+    drift = np.linspace(0, times[-1], len(times))
+    drift -= times
+    wander = max(drift.max(), -drift.min())
     if wander > max(2 * mean_step, 1.5 * resolution, 1e-3 * times[-1]):
         return Axis(
             name, "time", flaw=f"{name!r} is not evenly spaced: samples are missing, or the rate changes"
@@ -100,16 +103,14 @@ def _time_axis(name: str, values: NDArray[Any], seconds: float | None) -> Axis:
 def _resolution(values: NDArray[Any], times: NDArray[np.float64]) -> float:
     """How coarsely the times were rounded, judged at the end, where significant digits run out first."""
     floor = float(np.spacing(np.abs(values[-1]))) if values.dtype.kind == "f" else 1.0
-    distinct = np.unique(times[-4096:])[-32:]
+    distinct = np.unique(times[-1024:])[-32:]
     steps = np.diff(distinct)
-    for power in range(9, -10, -1):
+    if not len(steps):
+        return floor
+    for power in range(int(np.floor(np.log10(1.1 * steps.min()))), -10, -1):
         unit = 10.0**power
         if unit < 4 * floor:
             break
-        if (
-            len(steps)
-            and steps.min() > 0.9 * unit
-            and np.allclose(steps / unit, np.rint(steps / unit), 0, 0.01)
-        ):
+        if np.abs(steps / unit - np.rint(steps / unit)).max() < 0.01:
             return unit
     return floor

@@ -59,7 +59,7 @@ def _sheets(data: bytes, name: str) -> list[Sheet]:
         return []
     start = len(b"".join(line.encode() for line in lines[: first_lines[layout.start]]))
     body = data[start : len(data) - _footer_bytes(data[max(start, len(data) - _TAIL_BYTES) :], delimiter)]
-    cells = [cell.strip() for row in rows[layout.start :][:100] for cell in row[:64]]
+    cells = [cell.strip() for row in rows[layout.start :][:50] for cell in row[:64]]
     decimal = decimal_mark(cells) or ("." if delimiter == "," else None)
     if decimal is None and not any("." in cell and parse_number(cell) is not None for cell in cells):
         decimal = "," if delimiter == ";" else None
@@ -115,7 +115,7 @@ def _delimiter(lines: Sequence[str]) -> str:
     """Judged from the last of the lines, which lie below any metadata."""
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE)):
         return declared[1]
-    tail = lines[len(lines) // 2 :][-50:]
+    tail = lines[len(lines) // 2 :][-24:]
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in tail]
 
     def usual_count(mark: str) -> int:

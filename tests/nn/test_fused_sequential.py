@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import torch
 from torch import nn
@@ -67,3 +69,8 @@ def test_the_result_may_be_changed_in_place(network, x):
 def test_a_windows_features_do_not_depend_on_the_rest_of_the_batch(network, x):
     with torch.no_grad():
         torch.testing.assert_close(network.eval()(x), torch.cat([network(row) for row in x.split(1)]))
+
+
+def test_the_network_compiles_into_one_graph(network, x):
+    compiled = torch.compile(copy.deepcopy(network), fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(outcome(compiled, x), outcome(network, x), atol=1e-4, rtol=1e-4)

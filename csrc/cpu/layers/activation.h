@@ -12,7 +12,8 @@ struct Sums {
     explicit Sums(Index width) : first(width), second(width) {}
 
     void add(const Sums& other) {
-        for (std::size_t c = 0; c < first.size(); ++c) first[c] += other.first[c], second[c] += other.second[c];
+        for (std::size_t c = 0; c < first.size(); ++c)
+            first[c] += other.first[c], second[c] += other.second[c];
     }
 };
 
@@ -83,8 +84,17 @@ class Activation {
 
 public:
     Activation(const Geometry& g, Index pool, bool relu)
-        : outputs(g.outputs), width(g.width()), positions(g.positions()), pool(pool), pools(positions / pool),
-          relu(relu), means(width), scales(width), shifts(width), slopes(width), offsets(width) {}
+        : outputs(g.outputs),
+          width(g.width()),
+          positions(g.positions()),
+          pool(pool),
+          pools(positions / pool),
+          relu(relu),
+          means(width),
+          scales(width),
+          shifts(width),
+          slopes(width),
+          offsets(width) {}
 
     Index result_size() const { return pools * outputs; }
 
@@ -125,7 +135,8 @@ public:
             }
     }
 
-    // Makes backward() allow for statistics measured on the batch: `count` values a channel, reduced to `sums`.
+    // Makes backward() allow for statistics measured on the batch: `count` values a channel, reduced to
+    // `sums`.
     void differentiate_statistics(const float* moments, const Sums& sums, Index count) {
         through_statistics = true;
         for (Index c = 0; c < outputs; ++c) {
@@ -147,10 +158,13 @@ public:
             for (Index p = 0; p < pools; ++p) {
                 const Index at = p * hop + c;
                 const Pooled pooled = apply(convolved + at);
-                const Floats direct = apply.scale * apply.gate(pooled, load(upstream + p * outputs + c, outputs - c));
+                const Floats direct =
+                    apply.scale * apply.gate(pooled, load(upstream + p * outputs + c, outputs - c));
                 const Floats to_early = apply.to_late ? (pooled.late_wins ? zero : direct) : direct;
-                store(result + at + apply.to_late, indirect(pooled.late) + (pooled.late_wins ? direct : zero));
-                store(result + at, indirect(pooled.early) + to_early);  // last: in a pool of one, the same place
+                store(result + at + apply.to_late,
+                      indirect(pooled.late) + (pooled.late_wins ? direct : zero));
+                store(result + at,
+                      indirect(pooled.early) + to_early);  // last: in a pool of one, the same place
             }
             if (const Index at = pools * hop + c; pools * pool < positions)  // a last position without a pool
                 store(result + at, indirect(load(convolved + at) - apply.mean));

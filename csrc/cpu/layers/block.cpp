@@ -19,7 +19,8 @@ using Settings = std::tuple<Index, Index, Index, bool>;  // stride, padding, poo
 
 constexpr Index grain = 1 << 19;  // multiply-adds that are worth a thread
 
-// Passes with a product ascend and the others descend, so that each starts on what the last left in the cache.
+// Passes with a product ascend and the others descend, so that each starts on what the last left in the
+// cache.
 enum Order { ascending, descending };
 
 void expect(const Tensor& tensor, Index size, bool optional = false) {
@@ -32,9 +33,14 @@ Geometry checked_geometry(const Tensor& x, const Tensor& weights, const Settings
     require(stride >= 1 && padding >= 0 && std::max(stride, padding) < 1 << 20 && (pool == 1 || pool == 2),
             "conv block: the stride, padding or pool is out of range");
     Geometry g{x.rows, x.columns, weights.batches(), weights.columns, stride, padding};
-    require(g.length + 2 * padding >= g.kernel && g.positions() >= pool, "conv block: the input is too short");
-    // A kernel that spans its sample is a dense layer. Samples laid end to end then give the product more rows.
-    if (g.length == g.kernel && padding == 0) g.stride = g.kernel, g.length *= x.batches() / std::gcd(x.batches(), threads);
+    require(g.length + 2 * padding >= g.kernel && g.positions() >= pool,
+            "conv block: the input is too short");
+    // A kernel that spans its sample is a dense layer. Samples laid end to end then give the product more
+    // rows.
+    if (g.length == g.kernel && padding == 0) {
+        g.stride = g.kernel;
+        g.length *= x.batches() / std::gcd(x.batches(), threads);
+    }
     return g;
 }
 
@@ -50,7 +56,8 @@ struct Block {
         : g(checked_geometry(x, weights, settings, threads)),
           activation(g, std::get<2>(settings), std::get<3>(settings)),
           samples(x.size / g.sample_size()),
-          parts(part_count(samples * g.convolved_size() * g.patch(), grain, std::min<Index>(threads, samples))),
+          parts(
+              part_count(samples * g.convolved_size() * g.patch(), grain, std::min<Index>(threads, samples))),
           padded(parts, PaddedSample(g)) {}
 
     Index count() const { return samples * g.positions(); }
@@ -73,8 +80,9 @@ struct Block {
     }
 };
 
-// Fills `moments` (2, outputs), `result` (n, pools, outputs) and, unless it is None, `convolved` (n, positions,
-// width). The arguments from `mean` to `eps` are described in dakit/ops/layers.py, under Statistics.
+// Fills `moments` (2, outputs), `result` (n, pools, outputs) and, unless it is None, `convolved` (n,
+// positions, width). The arguments from `mean` to `eps` are described in dakit/ops/layers.py, under
+// Statistics.
 void forward(int threads, Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settings, Tensor mean,
              Tensor variance, bool measured, Buffer<std::int64_t> batches, std::optional<double> momentum,
              double eps, Tensor moments, Tensor convolved, Tensor result) {
@@ -125,9 +133,9 @@ void forward(int threads, Tensor x, Tensor weights, Tensor gain, Tensor bias, Se
 }
 
 // Fills each gradient that is not None. `upstream` has the shape of the forward pass's result.
-void backward(int threads, Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settings, bool measured,
-              Tensor moments, Tensor convolved, Tensor upstream, Tensor x_gradient, Tensor weight_gradient,
-              Tensor gain_gradient, Tensor bias_gradient) {
+void backward(int threads, Tensor x, Tensor weights, Tensor gain, Tensor bias, Settings settings,
+              bool measured, Tensor moments, Tensor convolved, Tensor upstream, Tensor x_gradient,
+              Tensor weight_gradient, Tensor gain_gradient, Tensor bias_gradient) {
     Block block(x, weights, settings, threads);
     const Geometry& g = block.g;
     Activation& activation = block.activation;
@@ -160,9 +168,11 @@ void backward(int threads, Tensor x, Tensor weights, Tensor gain, Tensor bias, S
         float* gradient = spaces[part].upstream();
         activation.backward(convolved_of(sample), upstream_of(sample), gradient);
         Lookahead next;
-        next.add(convolved.data, g.convolved_size(), sample + 1).add(upstream.data, activation.result_size(), sample + 1);
+        next.add(convolved.data, g.convolved_size(), sample + 1)
+            .add(upstream.data, activation.result_size(), sample + 1);
         next.add(x.data, g.sample_size(), sample + 1).add(x_gradient.data, g.sample_size(), sample + 1);
-        if (weight_gradient) weight_sums[part].add(block.padded[part](x.data + sample * g.sample_size()), gradient, next);
+        if (weight_gradient)
+            weight_sums[part].add(block.padded[part](x.data + sample * g.sample_size()), gradient, next);
         if (x_gradient) input_gradient(spaces[part], x_gradient.data + sample * g.sample_size(), next);
     });
     if (!weight_gradient) return;

@@ -62,10 +62,13 @@ public:
     }
 
     // The weight of each output for one input at one tap.
-    const float* row(Index tap, Index input) const { return matrix.data() + (tap * g.inputs + input) * g.width(); }
+    const float* row(Index tap, Index input) const {
+        return matrix.data() + (tap * g.inputs + input) * g.width();
+    }
 
     void operator()(const float* padded, float* convolved, Lookahead& lookahead) const {
-        multiply({padded, g.hop(), 1, matrix.data(), convolved, g.positions(), g.patch(), g.width(), lookahead});
+        multiply(
+            {padded, g.hop(), 1, matrix.data(), convolved, g.positions(), g.patch(), g.width(), lookahead});
     }
 };
 
@@ -79,8 +82,8 @@ public:
 
     void add(const float* padded, const float* upstream, Lookahead& lookahead) {
         for (Index first = 0; first < g.positions(); first += chunk)
-            multiply({padded + first * g.hop(), 1, g.hop(), upstream + first * g.width(), matrix.data(), g.patch(),
-                      std::min(chunk, g.positions() - first), g.width(), lookahead, true});
+            multiply({padded + first * g.hop(), 1, g.hop(), upstream + first * g.width(), matrix.data(),
+                      g.patch(), std::min(chunk, g.positions() - first), g.width(), lookahead, true});
     }
 
     void add(const WeightGradient& other) {
@@ -122,7 +125,8 @@ public:
         float* upstream() { return padded.data() + margin; }
     };
 
-    InputGradient(const Geometry& geometry, const float* weights) : g(geometry), matrix(depth() * hop_width()) {
+    InputGradient(const Geometry& geometry, const float* weights)
+        : g(geometry), matrix(depth() * hop_width()) {
         const Convolution forward(g, weights);
         for (Index tap = 0; tap < g.kernel; ++tap) {
             const Index first_row = (reach() - tap / g.stride) * g.width(), width = hop_width();

@@ -13,7 +13,9 @@ constexpr Index step = lanes<float>;
 
 // Zeroed floats, aligned for vectors.
 class Zeros {
-    struct Aligned { Floats lanes; };
+    struct Aligned {
+        Floats lanes;
+    };
     std::vector<Aligned> vectors;
 
 public:
@@ -28,7 +30,8 @@ void transpose_rows(Index rows, Index columns, const From& from, const To& to) {
     for (Index j = 0; j < columns; j += step)
         for (Index i = 0; i < rows; i += step) {
             Floats square[step];
-            for (Index k = 0; k < step; ++k) square[k] = i + k < rows ? load(from(i + k) + j, columns - j) : Floats{};
+            for (Index k = 0; k < step; ++k)
+                square[k] = i + k < rows ? load(from(i + k) + j, columns - j) : Floats{};
             transpose(square);
             for (Index k = 0; k < std::min(step, columns - j); ++k) store(to(j + k) + i, square[k], rows - i);
         }
@@ -36,7 +39,9 @@ void transpose_rows(Index rows, Index columns, const From& from, const To& to) {
 
 // Memory that the next sample will need. Products fetch it bit by bit, while their arithmetic hides the wait.
 class Lookahead {
-    struct Range { std::uintptr_t next, end; };
+    struct Range {
+        std::uintptr_t next, end;
+    };
     Range ranges[4];
     int count = 0, current = 0;
 
@@ -58,7 +63,9 @@ public:
 };
 
 // A hint, so any address will do.
-DAKIT_INLINE void prefetch(std::uintptr_t address) { __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2); }
+DAKIT_INLINE void prefetch(std::uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
 DAKIT_INLINE void prefetch(const float* base, Index offset) {
     prefetch(reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(float));
 }
@@ -117,7 +124,8 @@ inline void multiply(const Product& product) {
     constexpr bool roomy = vector_registers >= 32;
     Index column = 0;
     if constexpr (roomy)
-        for (; column + 4 * step <= product.width; column += 4 * step) multiply_strip<6, 4>(product, 0, column);
+        for (; column + 4 * step <= product.width; column += 4 * step)
+            multiply_strip<6, 4>(product, 0, column);
     for (; column + 2 * step <= product.width; column += 2 * step)
         multiply_strip<roomy ? 8 : 6, 2>(product, 0, column);
     if (column < product.width) multiply_strip<8, 1>(product, 0, column);

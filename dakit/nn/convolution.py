@@ -1,7 +1,7 @@
 """The block that the one-dimensional networks are made of."""
 
 from collections.abc import Sequence
-from typing import TypeGuard, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -134,7 +134,7 @@ def _dense_as_block(children: list[nn.Module], shape: Sequence[int]) -> layers.B
     return layers.Block(weight.view(-1, *shape[1:]), None, linear.bias, layers.Settings(1, 0, 1, relu=True))
 
 
-def _is_untouched(layer: nn.Module, kind: type[Layer]) -> TypeGuard[Layer]:
+def _is_untouched(layer: Any, kind: type[Layer]) -> TypeGuard[Layer]:
     """False once a layer is replaced, parametrised or hooked, since it must then really be called."""
     hooks = (
         layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks or layer._backward_pre_hooks
@@ -142,7 +142,7 @@ def _is_untouched(layer: nn.Module, kind: type[Layer]) -> TypeGuard[Layer]:
     return type(layer) is kind and not hooks
 
 
-def _is_fusable(weight: Tensor) -> bool:
+def _is_fusable(weight: Any) -> TypeGuard[Tensor]:
     return is_plain(weight) and weight.is_cpu and weight.dtype == torch.float32 and weight.is_contiguous()
 
 

@@ -76,7 +76,8 @@ def _forward(
     """The result, and for each block its input, its mean and 1 / deviation, and (if `keep`) its convolution."""
     n, _, length = x.shape
     rows, empty, lanes = x.mT, x.new_empty, kernels.conv_block_lanes
-    calls, saved = [], []
+    calls = []
+    saved: list[Tensor | None] = []
     for weight, gain, bias, settings, statistics in blocks:
         outputs, _, kernel = weight.shape
         positions = (length + 2 * settings.padding - kernel) // settings.stride + 1
@@ -120,14 +121,15 @@ class _ConvBlocks(torch.autograd.Function):
             found = iter(torch.autograd.grad(result, wanted, upstream, create_graph=True))
             return (None, *(next(found) if need else None for need in needed))
         gradients = [torch.empty_like(tensors[k]) if needed[k] else None for k in range(1, len(needed))]
-        calls, onward = [], upstream.mT.contiguous()
+        calls = []
+        onward: Tensor | None = upstream.mT.contiguous()
         for number in reversed(range(len(steps))):
             block, parameters, (rows, moments, convolved) = steps[number]
             start = 3 * number
-            upstream, goes_on = onward, any(needed[: 1 + start])
+            incoming, goes_on = onward, any(needed[: 1 + start])
             onward = torch.empty_like(rows) if goes_on else None
             forward = (rows, *parameters, block.settings, block.statistics.measured, moments, convolved)
-            calls.append((*forward, upstream, onward, *gradients[start : start + 3]))
+            calls.append((*forward, incoming, onward, *gradients[start : start + 3]))
             if not goes_on:
                 break
         kernels.conv_blocks_backward(calls, torch.get_num_threads())

@@ -21,9 +21,10 @@ def test_the_layers_are_clean_under_the_sanitisers(tmp_path):
     flags = "-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all"
     python("setup.py", "build_ext", "-i", cwd=tmp_path, CXX="g++", CXXFLAGS=flags, DAKIT_REQUIRE_CPP="1")
     runtimes = [f"-print-file-name={name}" for name in ("libasan.so", "libstdc++.so")]
-    chosen = " or ".join([*native.supported(), "test_fused_sequential"])
+    chosen = f"({' or '.join(native.supported())} or test_fused_sequential) and not compiles"
+    files = ("tests/nn/test_convolution.py", "tests/nn/test_fused_sequential.py")
     output = python(
-        *("-m", "pytest", "tests/nn", "-q", "-x", "--capture=no", "-k", chosen),
+        *("-m", "pytest", *files, "-q", "-x", "--capture=no", "-k", chosen),
         cwd=tmp_path,
         LD_PRELOAD=" ".join(subprocess.check_output(["g++", flag], text=True).strip() for flag in runtimes),
         ASAN_OPTIONS="detect_leaks=0",

@@ -17,7 +17,7 @@ Look = Callable[[Tensor, Conditions], Tensor]
 _MOST_SAMPLES = 512
 _MOST_VALUES = 2**21
 _USEFUL = 13 / 16  # of the Nyquist frequency. Above it, the anti-alias filter shapes the spectrum.
-_SAME_RECORDING = 0.3  # windows of one recording count as this much nearer, so only a real change parts them
+_SAME_RECORDING = 0.5  # windows of one recording count as this much nearer, so only a real change parts them
 
 
 class Looks(NamedTuple):

@@ -10,8 +10,8 @@ from dakit import likeness
 from dakit_plugins.auto.description import Description
 
 # Fault lines. A window's signature is one of: none, outer race, inner race, ball.
-_CLEAR = 0.5  # the score at which a defect's lines are as likely real as not
-_BLUR = 0.1  # the scatter of that score
+_CLEAR = 0.7  # the score at which a defect's lines are as likely real as not
+_BLUR = 0.12  # the scatter of that score
 _SILENT = 0.15  # the chance that any class, though faulty, shows no lines
 _STRAY = 0.01  # the chance that a class shows lines that it never showed in the source
 _LATENT = 0.1  # the same, for a faulty class that showed none there
@@ -64,11 +64,14 @@ class SourceEvidence(nn.Module):
     gap: Tensor
     """The usual distance from a state to the nearest of another class."""
     least_gap: Tensor
+    credit: Tensor
+    """The weight of looks, lowered where clear fault lines in the target prove them wrong."""
 
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.register_buffer("shown", torch.zeros(classes, 4))
         self.register_buffer("quiet", torch.zeros(classes))
+        self.register_buffer("credit", torch.tensor(1.0))
         for name in ("states", "foreign", "noise", "gap", "least_gap"):
             self.register_buffer(name, torch.zeros(0))
 
@@ -109,7 +112,7 @@ class SourceEvidence(nn.Module):
         squares = squares + self.noise.square() / 4
         nearest = squares.amin(1, keepdim=True)
         distance = nearest.sqrt() / self.gap
-        looks = -_SHARPNESS / 2 * (squares / nearest).log() / (1 + distance.square())
+        looks = -_SHARPNESS / 2 * self.credit * (squares / nearest).log() / (1 + distance.square())
 
         latent = self.shown[:, :1] * (1 - self.quiet.unsqueeze(1))
         likelihood = torch.cat(

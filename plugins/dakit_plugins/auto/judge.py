@@ -13,6 +13,7 @@ from dakit_plugins.auto.evidence import Findings, SourceEvidence, signature, squ
 _BENEFIT_OF_DOUBT = 0.8  # nats by which looks must speak against a class before they count at all
 _VOTE_FLOOR = 0.1  # bounds the network's vote at 2.4 nats, since it is as sure when it is wrong
 _MATCHED = 4.0  # nats for a group's class, where groups and classes pair off
+_ALIKE = 0.45  # the distance in looks, about 2 dB, beyond which windows never pool their evidence
 _MOST_GROUPS = 64
 _GROUP_EDGE = 2.5  # radii, beyond which a window is judged on its own
 
@@ -30,7 +31,7 @@ class Judge(nn.Module):
     pooled: Tensor
     """(groups, classes + 2): each group's evidence, its closeness to the source, and whether it is a stranger."""
     credit: Tensor
-    """How often the network agrees with clear fault lines in the target; 1 where there are none."""
+    """The weight of the network's vote, lowered where clear fault lines in the target prove it wrong."""
 
     def __init__(self, source: SourceEvidence) -> None:
         super().__init__()
@@ -42,8 +43,8 @@ class Judge(nn.Module):
         """From packed descriptions and the network's probabilities. Returns whether groups and classes paired off."""
         seen = Description.unpack(torch.from_numpy(target.values))
         places = torch.cat([seen.look, _marks(seen) * seen.reach], 1).numpy()
-        distance = float(max(self.source.least_gap / 2, 2 * self.source.noise))
-        groups = likeness.find_groups(likeness.Looks(places, target.item), distance)
+        least, half_gap = 2 * float(self.source.noise), float(self.source.least_gap) / 2
+        groups = likeness.find_groups(likeness.Looks(places, target.item), max(least, min(half_gap, _ALIKE)))
         scatter = np.square(places - likeness.group_means(places, groups)[groups]).sum(1)
         kept = np.argsort(-np.bincount(groups), kind="stable")[:_MOST_GROUPS]
         self.centres, scatter_in, votes_in = (
@@ -53,15 +54,22 @@ class Judge(nn.Module):
         self.radii = scatter_in.sqrt().clamp(min=self.source.noise)
 
         centres = Description.unpack(self.centres)
-        found = self.source(centres)
         has_lines = (signature(centres)[:, 0] < 0.2) & (centres.reach[:, 0] > 0.5)
-        allowed = found.lines > found.lines.amax(1, keepdim=True) - 1.5
-        agreement = (votes_in * allowed).sum(1)[has_lines]
-        self.credit = agreement.mean() if len(agreement) else torch.tensor(1.0)
+        found = self.source(centres)
+        allowed = (found.lines > found.lines.amax(1, keepdim=True) - 1.5)[has_lines]
+        self.credit, self.source.credit = (
+            _credit(said[has_lines], allowed) for said in (votes_in, found.looks)
+        )
+        found = self.source(centres)
 
-        evidence, pairing = self._weigh(found), _pair_off(found.lines + found.looks)
-        if pairing is not None:
-            evidence[np.arange(len(pairing)), pairing] += _MATCHED
+        # Pooling wants groups that surely share a class. Counting the target's states wants them no finer than classes.
+        states = likeness.find_groups(likeness.Looks(seen.look.numpy(), target.item), max(least, half_gap))
+        pairing = _pair_off(
+            found.lines + found.looks,
+            likeness.group_means(np.eye(states.max() + 1)[states], groups)[kept],
+            np.bincount(groups)[kept],
+        )
+        evidence = self._weigh(found) + (0 if pairing is None else _MATCHED * pairing)
         strangers = _strangers(found.distance[:, 0]) & ~has_lines & (pairing is None)
         self.pooled = torch.cat([evidence, found.closeness, strangers.unsqueeze(1)], 1)
         return pairing is not None
@@ -69,7 +77,7 @@ class Judge(nn.Module):
     def forward(self, seen: Description, votes: Tensor) -> Tensor:
         """Logits (n, classes), given the network's probabilities."""
         blend = self._blend(seen)
-        weight = blend[:, -2:-1] * (1 + 3 * self.credit) / 4
+        weight = blend[:, -2:-1] * self.credit
         return blend[:, :-2] + weight * (votes + _VOTE_FLOOR).log()
 
     def is_stranger(self, seen: Description) -> Tensor:
@@ -77,7 +85,7 @@ class Judge(nn.Module):
         return (self._blend(seen)[:, -1] > 0.5) | self.source.unheard_of(seen)
 
     def _weigh(self, found: Findings) -> Tensor:
-        return found.lines + (found.looks + _BENEFIT_OF_DOUBT * self.credit).clamp(max=0)
+        return found.lines + (found.looks + _BENEFIT_OF_DOUBT).clamp(max=0)
 
     def _blend(self, seen: Description) -> Tensor:
         """A row like those of `pooled` for each window: its group's, or its own where it has none."""
@@ -91,22 +99,36 @@ class Judge(nn.Module):
         return shares[:, :-1] @ self.pooled + shares[:, -1:] * own
 
 
+def _credit(said: Tensor, allowed: Tensor) -> Tensor:
+    """From 1/4 to 1, by how often a witness's first choice is a class that the lines allow. 1 if it is untested."""
+    agreement = allowed.gather(1, said.argmax(1, keepdim=True)).float().mean().nan_to_num(1.0)
+    return (1 + 3 * agreement) / 4
+
+
 def _marks(seen: Description) -> Tensor:
     """Defect scores on the scale of looks, so that a defect's lines alone set a window apart from a group."""
-    return seen.scores.clamp(max=1.2) / 2
+    return seen.scores.clamp(0.35, 1.15)
 
 
-def _pair_off(evidence: Tensor) -> np.ndarray | None:
-    """A class of its own for each group, if the target has as many groups as classes and the evidence allows."""
+def _pair_off(evidence: Tensor, shares: np.ndarray, sizes: np.ndarray) -> Tensor | None:
+    """A class of its own for each state, if the target has as many as there are classes and the evidence allows.
+
+    Takes the groups' evidence (groups, classes), their shares in each state (groups, states) and their sizes.
+    Returns (groups, classes): how far each group belongs to the state that was given each class.
+    """
     from scipy.optimize import linear_sum_assignment
 
-    groups, classes = evidence.shape
-    if groups != classes:
+    classes, members = evidence.shape[1], shares * sizes[:, None]
+    if shares.shape[1] != classes or not members.any(0).all():
         return None
-    rows, pairing = linear_sum_assignment(evidence.numpy(), maximize=True)
-    given_up = float(evidence.amax(1).sum() - evidence[rows, pairing].sum())
-    # The Bayes factor of "one of each" against "any class for any group": classes^classes / classes!.
-    return pairing if given_up < classes * math.log(classes) - math.lgamma(classes + 1) else None
+    of_states = (members / members.sum(0)).T @ evidence.numpy()
+    states, pairing = linear_sum_assignment(of_states, maximize=True)
+    # The Bayes factor of "one of each" against "any class for any state": classes^classes / classes!.
+    allowance = classes * math.log(classes) - math.lgamma(classes + 1)
+    if of_states.max(1).sum() - of_states[states, pairing].sum() >= allowance:
+        return None
+    bearable = evidence > evidence.amax(1, keepdim=True) - allowance
+    return torch.from_numpy(shares[:, np.argsort(pairing)]).float() * bearable
 
 
 def _strangers(distance: Tensor) -> Tensor:

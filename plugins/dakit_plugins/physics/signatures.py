@@ -97,7 +97,7 @@ def defect_scores(orders: Orders) -> Tensor:
         lead = score - (_family(orders.at(harmonics * to_whole)).amax(1) - orders.misfit).amax(-1)
         if defect != "outer race":
             # Where those fit about as well, a travelling defect is believed as far as its sidebands go.
-            backed = best_fit(torch.minimum(family, 3 * _family(orders.at(sidebands))), orders)
+            backed = best_fit(torch.minimum(family, 4 * _lesser(orders.at(sidebands))), orders)
             score = torch.lerp(backed, score, (lead / 0.3).clamp(0, 1))
         # Where they fit better, and lie further off than slip can reach, the lines are theirs.
         apart = (((to_whole[:, 0] - 1).abs() - 0.03) / 0.02).clamp(0, 1)
@@ -110,7 +110,7 @@ def best_fit(heights: Tensor, orders: Orders) -> Tensor:
     """(n,): the most that heights (n, views, speeds) reach, with slip allowed and a poor speed paid for."""
     best = heights.amax(1, keepdim=True)
     near, far = (functional.max_pool1d(best, 2 * steps + 1, 1, steps)[:, 0] for steps in (_SLIP, 3 * _SLIP))
-    return (torch.maximum(near, far - 0.15) - orders.misfit).amax(-1)
+    return (torch.maximum(near, far - 0.25) - orders.misfit).amax(-1)
 
 
 def _peaks(depths: Tensor, floor: Tensor) -> Tensor:
@@ -118,7 +118,12 @@ def _peaks(depths: Tensor, floor: Tensor) -> Tensor:
 
 
 def _family(heights: Tensor) -> Tensor:
-    """The mean without the tallest line: a hum makes one line, and strikes make a family."""
+    """The mean height, as far as the lesser lines bear it out: a hum makes one line, and strikes make a family."""
+    return torch.minimum(heights.mean(-1), 2 * _lesser(heights))
+
+
+def _lesser(heights: Tensor) -> Tensor:
+    """The mean without the tallest."""
     return (heights.sum(-1) - heights.amax(-1)) / (heights.shape[-1] - 1)
 
 

@@ -34,7 +34,7 @@ def test_each_defect_scores_highest_on_its_own_lines_though_the_stated_speed_is_
     machine = replace(MACHINE, bearing=bearing)
     scores = defect_scores(orders_of(windows_of(machine, fault), machine, stated)).mean(0)
     assert scores.argmax() == COLUMN[fault]
-    assert scores.max() > 0.7
+    assert scores.max() > 0.9
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_five_vanes_are_not_taken_for_a_defect(bearing, sharpness):
     machine = replace(MACHINE, bearing=bearing)
     turns = torch.arange(8192) * machine.rpm / 60 / machine.sample_rate
     windows = windows_of(machine, "healthy") * (1 + 2 * torch.sin(5 * torch.pi * turns) ** sharpness)
-    assert defect_scores(orders_of(windows, machine)).mean(0).max() < 0.45
+    assert defect_scores(orders_of(windows, machine)).mean(0).max() < 0.6
 
 
 @settings(deadline=None, max_examples=10, derandomize=True)

@@ -110,7 +110,7 @@ def examples(model: Model, side: Side) -> Examples | None:
 def spectra(model: Model) -> list[Spectrum]:
     """The envelope spectra that a model kept, of target recordings with a known speed."""
     found = []
-    columns = [model.arrays.get(f"spectra/{name}", []) for name in ("item", "heights", "points")]
+    columns: list[Any] = [model.arrays.get(f"spectra/{name}", []) for name in ("item", "heights", "points")]
     for item, heights, point in zip(*columns, strict=True):
         rpm, bpfo, bpfi, bsf, _ = point.tolist()
         strikes = {"outer race": bpfo, "inner race": bpfi, "ball": 2 * bsf}

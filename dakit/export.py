@@ -115,7 +115,9 @@ def _as_data(model: Model, feed: Feed) -> np.ndarray | list[Recording]:
     if not operating_point:
         return samples
     rate = model.signature.sample_rate
-    points = [[None if np.isnan(v) else v for v in row] for row in np.column_stack(operating_point).tolist()]
+    points: list[list[Any]] = [
+        [None if np.isnan(v) else v for v in row] for row in np.column_stack(operating_point).tolist()
+    ]
     return [
         Recording(window, rate, rpm, bearing=Bearing(*orders) if orders[0] else None)
         for window, (rpm, *orders) in zip(samples, points, strict=True)
@@ -207,6 +209,7 @@ def _reason(error: BaseException) -> str:
 def _describe(graph: "onnx.ModelProto", model: Model) -> None:
     """Say what the inputs and outputs mean, as JSON values, in place of the exporter's tracebacks and paths."""
     body, form = graph.graph, model.signature
+    item: Any
     for item in (graph, body, *body.node, *body.input, *body.output, *body.value_info, *body.initializer):
         del item.metadata_props[:]
     graph.producer_name, graph.producer_version = "dakit", dakit.__version__

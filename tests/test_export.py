@@ -66,6 +66,7 @@ class PerTurn(dakit.FrontEnd):
     ("method", "settings"),
     [
         ("dann", {"front_end": PerTurn(), "steps": 30, "windows": 100}),
+        pytest.param("auto", {"steps": 60, "windows": 200}, marks=slow),
         pytest.param("dann", {"front_end": "envelope", "steps": 30, "windows": 100}, marks=slow),
     ],
 )

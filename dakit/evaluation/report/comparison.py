@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dakit import evidence
-from dakit.engine.learner import Learner
 from dakit.errors import RunError
 from dakit.evaluation.report import measures, networks
 from dakit.evidence import Examples
@@ -30,7 +29,7 @@ class View:
     """Features (m, width)."""
     probabilities: np.ndarray | None = None
     """(m, classes), for the target. None where there is no classifier."""
-    network: Learner | None = None
+    network: nn.Module | None = None
 
     @functools.cached_property
     def mmd(self) -> float:
@@ -88,6 +87,14 @@ def _with_source(model: Model, practice: Examples, shown: Examples, target: Tens
     source, others = (networks.inputs_of(model, side.samples, side.conditions) for side in (shown, practice))
     own = networks.for_source(learner, torch.cat([source, others]))
     features = own(source).features.numpy()
+    inner = networks.network_in(learner)
+    if inner is not None and inner is not learner and not inner.needs_target:
+        unadapted_part = networks.Inside(learner, inner)
+        before = _view(BEFORE, unadapted_part(source).features.numpy(), unadapted_part, target)
+        return [before, _view(AFTER, features, learner, target)], (
+            "“Before” is the source-only network inside this model. “After” is the model's own features and final "
+            "verdicts. It leaves that network's layers as they are, and need not bring the two sides together."
+        )
     if not learner.needs_target:
         return [_view("Not adapted", features, learner, target)], (
             "This model was not adapted to the target, so it has no before and after."
@@ -124,7 +131,7 @@ def _without_source(model: Model, target: Tensor, rows: np.ndarray) -> tuple[lis
     )
 
 
-def _view(title: str, source: np.ndarray, network: Learner, target: Tensor) -> View:
+def _view(title: str, source: np.ndarray, network: nn.Module, target: Tensor) -> View:
     features, logits = network(target)
     return View(title, source, features.numpy(), logits.softmax(1).numpy(), network)
 

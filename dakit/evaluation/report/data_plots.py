@@ -97,7 +97,9 @@ def _signals(pairs: Pairs, sides: list[evidence.Side], rate: float | None) -> Fi
             axes.plot(np.arange(len(shown)) * (1000 / rate if rate else 1), shown, c=COLOURS[side], lw=0.5)
             length = min(512, len(signal))
             power, frequency = mlab.psd(signal, length, rate or 1, mlab.detrend_mean, noverlap=length // 2)
-            row[-1].plot(frequency[1:], 10 * np.log10(power[1:] + 1e-30), color=COLOURS[side])
+            row[-1].plot(
+                np.asarray(frequency)[1:], 10 * np.log10(np.asarray(power)[1:] + 1e-30), color=COLOURS[side]
+            )
         row[0].set_ylabel(caption(name, 14), color=INK)
     titles = {"source": "Source, as labelled", "target": "Target, as diagnosed"}
     for column, side in enumerate(sides):

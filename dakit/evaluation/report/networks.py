@@ -2,13 +2,14 @@
 
 import contextlib
 import copy
+import math
 import warnings
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dakit.engine.learner import Learner, seeded
+from dakit.engine.learner import Learner, Output, seeded
 from dakit.engine.method import Method
 from dakit.engine.normalisation import calibrate
 from dakit.engine.state import load_state, section
@@ -77,24 +78,45 @@ def unadapted_network(model: Model, source: Examples) -> Learner | None:
     return None
 
 
-@torch.no_grad()
-def activations(learner: Learner, sample: Tensor) -> dict[str, np.ndarray]:
+def network_in(learner: nn.Module) -> Method | None:
+    """The learner itself if gradients train it, or else such a network inside it."""
+    return next((module for module in learner.modules() if isinstance(module, Method)), None)
+
+
+class Inside(nn.Module):
+    """Answers for the network inside a learner, which only that learner knows how to feed."""
+
+    def __init__(self, learner: Learner, network: Method) -> None:
+        super().__init__()
+        self.learner, self.network = learner, network
+
+    def forward(self, inputs: Tensor) -> Output:
+        heard: list[Output] = []
+        with self.network.register_forward_hook(lambda module, arguments, output: heard.append(output)):
+            self.learner(inputs)
+        return heard[0]
+
+
+def activations(learner: nn.Module, sample: Tensor) -> dict[str, np.ndarray]:
     """What each layer with weights makes of one input (1, ...), as (channels, positions). Empty without layers."""
-    if not isinstance(learner, Method):
+    if (network := network_in(learner)) is None:
         return {}
-    layers = [layer for layer in learner.extractor.children() if list(layer.parameters())]
+    layers = [layer for layer in network.extractor.children() if list(layer.parameters())]
+    outputs = _outputs(learner, layers, sample) or _outputs(learner, [network.extractor], sample)
     found = {}
-    for number, (layer, output) in enumerate(_outputs(learner.extractor, layers, sample).items(), 1):
-        is_convolution = any(parameter.ndim > 2 for parameter in layer.parameters())
-        found[f"{number}. {'convolution' if is_convolution else 'dense'}"] = output[0]
-    found = found or {"features": learner.extractor(sample)[0]}
-    return {name: values.reshape(len(values), -1).numpy() for name, values in found.items()}
+    for number, (layer, output) in enumerate(outputs.items(), 1):
+        kind = "convolution" if any(parameter.ndim > 2 for parameter in layer.parameters()) else "dense"
+        found[f"{number}. {kind}"] = output[0].reshape(output.shape[1], -1).numpy()
+    return found
 
 
 def _multiply_adds(network: nn.Module, sample: Tensor) -> int:
-    weights = {m: m.weight for m in network.modules() if isinstance(getattr(m, "weight", None), Tensor)}
-    outputs = _outputs(network, list(weights), sample)
-    return sum(output.numel() * weights[layer][0].numel() for layer, output in outputs.items())  # type: ignore[index]
+    fan_in = {
+        layer: math.prod(weight.shape[1:])
+        for layer in network.modules()
+        if isinstance(weight := getattr(layer, "weight", None), Tensor)
+    }
+    return sum(out.numel() * fan_in[layer] for layer, out in _outputs(network, list(fan_in), sample).items())
 
 
 @torch.no_grad()

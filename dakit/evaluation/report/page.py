@@ -16,10 +16,9 @@ from matplotlib.figure import Figure
 
 import dakit
 from dakit import evidence, runs
-from dakit.engine.method import Method
 from dakit.errors import RunError
 from dakit.evaluation import metrics
-from dakit.evaluation.report import data_plots, model_plots
+from dakit.evaluation.report import data_plots, model_plots, networks
 from dakit.evaluation.report.comparison import compare
 from dakit.evaluation.report.style import FAULT_COLOURS, class_colour
 from dakit.files import write_atomically
@@ -65,7 +64,7 @@ def render_report(run: evidence.Run, *, test: Any = None, labels: Any = None) ->
         "embedding": model_plots.plot_embedding(comparison),
         "distances": len(comparison.source_labels) and model_plots.plot_distances(comparison),
         "history": model.history and model_plots.plot_history(model),
-        "activations": isinstance(model.learner, Method) and model_plots.plot_activations(comparison),
+        "activations": networks.network_in(model.learner) and model_plots.plot_activations(comparison),
     }
     folder = Path(run) if isinstance(run, str | os.PathLike) else None
     environment = jinja2.Environment(

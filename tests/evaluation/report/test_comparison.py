@@ -7,8 +7,8 @@ import torch
 
 import dakit
 from dakit import evidence, runs
-from dakit.evaluation.report import compare, measures, networks, render_report
-from tests.toys import blobs, fit_blobs, same_weights
+from dakit.evaluation.report import compare, measures, networks, plot_activations, render_report
+from tests.toys import blobs, fit_blobs, same_weights, tones
 
 
 class Sharpen(dakit.Method):
@@ -65,6 +65,15 @@ def test_a_network_too_large_to_train_again_is_compared_with_its_inputs(monkeypa
     comparison = compare(fit_blobs())
     assert "front end's output" in comparison.definition
     assert comparison.views[0].target.shape == (90, 6)
+
+
+def test_before_auto_is_the_source_only_network_that_it_holds():
+    sides, settings = (tones(), tones(seed=1)), {"steps": 20, "batch_size": 16, "window": 1024, "windows": 40}
+    model, plain = (dakit.fit(method, *sides, **settings) for method in ("auto", "source-only"))
+    comparison = compare(model)
+    expected = compare(plain).views[0].probabilities
+    np.testing.assert_allclose(comparison.views[0].probabilities, expected, atol=1e-5)
+    assert plot_activations(comparison).axes[0].get_title("left") == "1. convolution"
 
 
 def test_an_unadapted_model_has_no_before_and_after():

@@ -115,8 +115,10 @@ def _with_source(model: Model, practice: Examples, shown: Examples, target: Tens
             sides = [torch.fft.rfft(side).abs() for side in sides]
             definition = "“Before” is the amplitude spectrum of the waveforms that the method was given."
         before = View(BEFORE, sides[0].flatten(1).numpy(), sides[1].flatten(1).numpy())
-    statistics = ", each side with its own batch-norm statistics" if own is not learner else ""
-    return [before, after], f"{definition} “After” is the fitted model's features{statistics}."
+    remark = ", each side with its own batch-norm statistics" if own is not learner else ""
+    if inner is None:
+        remark = ", which show no change if the method moves or reweights only the source"
+    return [before, after], f"{definition} “After” is the fitted model's features{remark}."
 
 
 def _without_source(model: Model, target: Tensor, rows: np.ndarray) -> tuple[list[View], str]:

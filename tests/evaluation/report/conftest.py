@@ -33,6 +33,7 @@ def model(labelled):
     with pytest.warns(dakit.DakitWarning):
         fitted = dakit.fit("drda", *labelled, steps=20, batch_size=16, window=1024, windows=100)
     fitted.notes.append("Kept <u>this</u> model.")
+    fitted.details["warnings"] = ["Doubt <s>the fit</s>."]
     return fitted
 
 

@@ -43,7 +43,7 @@ def test_a_page_has_every_figure_and_fetches_nothing(page):
 
 
 def test_labels_names_columns_and_notes_stay_text(page):
-    for text in ("<b>x</b>", "<img src=x>", "<i>asset</i>", "<u>this</u>", "<script>document"):
+    for text in ("<b>x</b>", "<img src=x>", "<i>asset</i>", "<u>this</u>", "<s>the fit", "<script>document"):
         assert text not in page
         assert html.escape(text) in page
     for name in ("confusion", "embedding", "examples", "activations"):

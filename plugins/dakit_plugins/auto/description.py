@@ -36,15 +36,14 @@ class Description(NamedTuple):
 
 
 def describe(samples: Tensor, conditions: dakit.Conditions | None) -> Tensor:
-    """Windows (n, channels, length) as packed `Description` rows. Without conditions, physics has no reach."""
+    """Windows (n, channels, length) as packed `Description` rows. Without conditions, all but `look` is zero."""
     windows = demodulate(samples)
     peakiness = torch.cat([-envelope.log().mean(-1) for envelope in (windows.wide, windows.narrow)], 1)
     texture = peakiness * (_TEXTURE_WEIGHT / samples.shape[1] ** 0.5)
     look = torch.cat([likeness.band_levels(windows.power, BANDS), texture], 1)
-    spikiness = windows.wide.square().mean(-1).log().amax(1, keepdim=True)
     if conditions is None or not conditions.sample_rate > 0:
-        nothing = torch.zeros_like(spikiness)
-        return Description(look, nothing.expand(-1, 3), nothing, spikiness).packed()
+        nothing = torch.zeros_like(look[:, :1])
+        return Description(look, nothing.expand(-1, 3), nothing, nothing).packed()
 
     orders = signatures.find_orders(windows, conditions)
     fewest, enough = _ENOUGH_TURNS
@@ -54,6 +53,8 @@ def describe(samples: Tensor, conditions: dakit.Conditions | None) -> Tensor:
     # An envelope holds frequencies up to a quarter of the sample rate, and a family needs two lines.
     in_band = 2 * orders.bearing[:, 1] * signatures.revolutions(1, conditions) < 0.25
     reach = (orders.known * resolved * in_band).unsqueeze(1)
+    # A steady hum, as from vanes, swells the envelope without being a strike.
+    spikiness = (windows.wide.square().mean(-1) / (1 + orders.hum.square() / 2)).log().amax(1, keepdim=True)
     return Description(look, signatures.defect_scores(orders), reach, spikiness).packed()
 
 

@@ -13,8 +13,9 @@ from dakit_plugins.auto.description import Description
 _CLEAR = 0.7  # the score at which a defect's lines are as likely real as not
 _BLUR = 0.12  # the scatter of that score
 _SILENT = 0.15  # the chance that any class, though faulty, shows no lines
+_BURIED = 0.2  # added to that where the signal is spiky, so that something strikes
 _STRAY = 0.01  # the chance that a class shows lines that it never showed in the source
-_LATENT = 0.1  # the same, for a faulty class that showed none there
+_LATENT = 0.04  # the same, for a faulty class that showed none there
 # A sound machine is the commonest, so a smooth signal without lines leans to the source's quietest class.
 _SOUND = 1.3
 _SMOOTH = (0.29, 0.34)  # spikiness up to which a signal is smooth, and from which it is not
@@ -76,19 +77,20 @@ class SourceEvidence(nn.Module):
             self.register_buffer(name, torch.zeros(0))
 
     def learn_looks(self, source: likeness.Looks, labels: np.ndarray, noise: float) -> None:
-        """From packed descriptions, and the class number of each."""
-        classes = len(self.quiet)
-        looks = Description.unpack(torch.from_numpy(source.values)).look.numpy()
-        states = []
+        """From looks (n, versions, width), of which the first is as recorded, and the class number of each."""
+        classes, states = len(self.quiet), []
         for number in range(classes):
-            own = likeness.Looks(looks[labels == number], source.item[labels == number])
-            states.append(likeness.group_means(own.values, likeness.find_groups(own, 2 * noise)))
+            looks, item = source.values[labels == number], source.item[labels == number]
+            groups = likeness.find_groups(likeness.Looks(looks[:, 0], item), 2 * noise)
+            states.append(likeness.group_means(looks, groups))
         owner = torch.from_numpy(np.repeat(np.arange(classes), [len(each) for each in states]))
-        self.states, self.noise = torch.from_numpy(np.concatenate(states)), torch.tensor(noise)
-        self.foreign = 1e6 * (owner != torch.arange(classes).unsqueeze(1))
-        gaps = (
-            (squared_distances(self.states, self.states) + 1e6 * (owner == owner.unsqueeze(1))).amin(1).sqrt()
+        versions = torch.from_numpy(np.concatenate(states))
+        self.states, self.noise = versions.flatten(0, 1), torch.tensor(noise)
+        self.foreign = 1e6 * (
+            owner.repeat_interleave(versions.shape[1]) != torch.arange(classes).unsqueeze(1)
         )
+        apart = squared_distances(versions[:, 0], versions[:, 0]) + 1e6 * (owner == owner.unsqueeze(1))
+        gaps = apart.amin(1).sqrt()
         self.gap, self.least_gap = gaps.median().clamp(min=4 * noise), gaps.min()
 
     def learn_lines(self, source: likeness.Looks, labels: np.ndarray, loudness: np.ndarray) -> bool:
@@ -114,14 +116,13 @@ class SourceEvidence(nn.Module):
         distance = nearest.sqrt() / self.gap
         looks = -_SHARPNESS / 2 * self.credit * (squares / nearest).log() / (1 + distance.square())
 
-        latent = self.shown[:, :1] * (1 - self.quiet.unsqueeze(1))
-        likelihood = torch.cat(
-            [self.shown[:, :1] + _SILENT, self.shown[:, 1:] + _STRAY + _LATENT * latent], 1
-        )
         shows = signature(seen)
         smooth = ((_SMOOTH[1] - seen.spikiness) / (_SMOOTH[1] - _SMOOTH[0])).clamp(0, 1)
+        latent = self.shown[:, :1] * (1 - self.quiet.unsqueeze(1))
+        likelihood = shows[:, 1:] @ (self.shown[:, 1:] + _STRAY + _LATENT * latent).T
+        likelihood = likelihood + shows[:, :1] * (self.shown[:, 0] + _SILENT + _BURIED * (1 - smooth))
         lean = _SOUND * self.quiet * shows[:, :1] * smooth * (1 + looks / _CONTRADICTED).clamp(min=0)
-        return Findings(((shows @ likelihood.T).log() + lean) * seen.reach, looks, distance)
+        return Findings((likelihood.log() + lean) * seen.reach, looks, distance)
 
     def unheard_of(self, seen: Description) -> Tensor:
         """(n,): whether there are lines of a defect that no class of the source showed."""

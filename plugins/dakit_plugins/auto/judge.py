@@ -14,6 +14,7 @@ _BENEFIT_OF_DOUBT = 0.8  # nats by which looks must speak against a class before
 _VOTE_FLOOR = 0.1  # bounds the network's vote at 2.4 nats, since it is as sure when it is wrong
 _MATCHED = 4.0  # nats for a group's class, where groups and classes pair off
 _ALIKE = 0.45  # the distance in looks, about 2 dB, beyond which windows never pool their evidence
+_MARK_SCATTER = 0.2  # how far one window's defect score strays from its group's by chance
 _MOST_GROUPS = 64
 _GROUP_EDGE = 2.5  # radii, beyond which a window is judged on its own
 
@@ -32,11 +33,13 @@ class Judge(nn.Module):
     """(groups, classes + 2): each group's evidence, its closeness to the source, and whether it is a stranger."""
     credit: Tensor
     """The weight of the network's vote, lowered where clear fault lines in the target prove it wrong."""
+    proven: Tensor
+    """1 if there are such lines and it agrees with them all, else 0."""
 
     def __init__(self, source: SourceEvidence) -> None:
         super().__init__()
         self.source = source
-        for name in ("centres", "radii", "pooled", "credit"):
+        for name in ("centres", "radii", "pooled", "credit", "proven"):
             self.register_buffer(name, torch.zeros(0))
 
     def learn_target(self, target: likeness.Looks, votes: np.ndarray) -> bool:
@@ -60,6 +63,7 @@ class Judge(nn.Module):
         self.credit, self.source.credit = (
             _credit(said[has_lines], allowed) for said in (votes_in, found.looks)
         )
+        self.proven = (has_lines.any() & (self.credit == 1)).float()
         found = self.source(centres)
 
         # Pooling wants groups that surely share a class. Counting the target's states wants them no finer than classes.
@@ -77,7 +81,8 @@ class Judge(nn.Module):
     def forward(self, seen: Description, votes: Tensor) -> Tensor:
         """Logits (n, classes), given the network's probabilities."""
         blend = self._blend(seen)
-        weight = blend[:, -2:-1] * self.credit
+        # Far from the source a network counts for little, unless the lines have tested it there and it passed.
+        weight = torch.maximum(blend[:, -2:-1], self.proven) * self.credit
         return blend[:, :-2] + weight * (votes + _VOTE_FLOOR).log()
 
     def is_stranger(self, seen: Description) -> Tensor:
@@ -90,8 +95,9 @@ class Judge(nn.Module):
     def _blend(self, seen: Description) -> Tensor:
         """A row like those of `pooled` for each window: its group's, or its own where it has none."""
         centres = Description.unpack(self.centres)
+        marks = ((_marks(seen).unsqueeze(1) - _marks(centres)).abs() - _MARK_SCATTER).clamp(min=0)
         squares = squared_distances(seen.look, centres.look)
-        squares = squares + squared_distances(_marks(seen), _marks(centres)) * (seen.reach * centres.reach.T)
+        squares = squares + marks.square().sum(-1) * (seen.reach * centres.reach.T)
         nearness = -4 * (squares / (_GROUP_EDGE * self.radii).square() + 1e-6).log()
         shares = nn.functional.pad(nearness, (0, 1)).softmax(1)
         found = self.source(seen)

@@ -15,7 +15,8 @@ from dakit_plugins.auto.evidence import SourceEvidence
 from dakit_plugins.physics.front_ends import shortest_length, window_for
 from dakit_plugins.physics.spectra import SHORTEST
 
-_WINDOW_WITHOUT_SPEED = 8192
+_SECONDS_WITHOUT_SPEED = 0.5  # a dozen turns of a common motor
+_HISS = (0.0, 0.3, 1.0)  # white noise added to the source, relative to its own level
 
 
 class Study(NamedTuple):
@@ -51,21 +52,21 @@ def study(
         if not (widen and isinstance(source, list)):
             return least
         rate = least.sample_rate
-        wanted = window_for(side, rate) if side and rate else _WINDOW_WITHOUT_SPEED
+        wanted = 2 ** math.ceil(math.log2(_SECONDS_WITHOUT_SPEED * rate)) if rate else 2 * least.shape[1]
+        if side and rate:
+            wanted = window_for(side, rate)
         room = 2 ** int(math.log2(shortest_length([*source, *target], rate)))
         return replace(least, shape=(least.shape[0], max(least.shape[1], min(wanted, room))))
 
     evidence = SourceEvidence(int(labels.max()) + 1)
     physics = physics and (not isinstance(source, list) or (has_physics(source) and has_physics(target)))
-    seen = None
     if physics:
         # The source's lines are sought in windows that suit its own speeds.
         values, item = likeness.survey(source, form_for(source), _with_loudness, labels, seed)
-        seen = likeness.Looks(values[:, :-1], item)
-        physics = evidence.learn_lines(seen, labels[item], values[:, -1])
+        physics = evidence.learn_lines(likeness.Looks(values[:, :-1], item), labels[item], values[:, -1])
     form = form_for(target if physics else None)
-    if seen is None or form != form_for(source):
-        seen = likeness.survey(source, form, lambda samples, _: describe(samples, None), labels, seed)
+    generator = torch.Generator().manual_seed(seed)
+    seen = likeness.survey(source, form, lambda samples, _: _noisy_looks(samples, generator), labels, seed)
     evidence.learn_looks(seen, labels[seen.item], likeness.chance_distance(form.shape[-1], BANDS))
     return Study(evidence, form, physics)
 
@@ -112,3 +113,9 @@ def _by_regression(source: Any, labels: np.ndarray, target: Any, form: dakit.Sig
 def _with_loudness(samples: Tensor, conditions: dakit.Conditions) -> Tensor:
     loudness = samples.double().std(-1).mean(1, keepdim=True).add(1e-30).log().float()
     return torch.cat([describe(samples, conditions), loudness], 1)
+
+
+def _noisy_looks(samples: Tensor, generator: torch.Generator) -> Tensor:
+    """(n, versions, width). Without the noisy versions, any noisy target would resemble the flattest class."""
+    hiss = torch.randn(samples.shape, generator=generator) * samples.double().std(-1, keepdim=True).float()
+    return torch.stack([Description.unpack(describe(samples + k * hiss, None)).look for k in _HISS], 1)

@@ -31,6 +31,8 @@ class Orders(NamedTuple):
     """(n, 4): BPFO, BPFI, BSF and FTF."""
     known: Tensor
     """(n,): 1 where speed and bearing are known, else 0."""
+    hum: Tensor
+    """(n, channels): the depth of the envelope's tallest line."""
 
     def at(self, orders: Tensor) -> Tensor:
         """Peak heights (n, views, speeds, k) at orders (n, k)."""
@@ -70,7 +72,7 @@ def find_orders(windows: Demodulated, conditions: Conditions) -> Orders:
 
     bearing = torch.nan_to_num(conditions.bearing, nan=0.0)
     known = ((turns > 0) & (bearing[:, 0] > 0)).to(turns.dtype)
-    return Orders(peaks, per_order, support.amax(-1, keepdim=True) - support, bearing, known)
+    return Orders(peaks, per_order, support.amax(-1, keepdim=True) - support, bearing, known, wide.amax(-1))
 
 
 def defect_lines(bearing: Tensor) -> list[tuple[Tensor, Tensor]]:
@@ -119,7 +121,7 @@ def _peaks(depths: Tensor, floor: Tensor) -> Tensor:
 
 def _family(heights: Tensor) -> Tensor:
     """The mean height, as far as the lesser lines bear it out: a hum makes one line, and strikes make a family."""
-    return torch.minimum(heights.mean(-1), 2 * _lesser(heights))
+    return torch.minimum(heights.mean(-1), 1.5 * _lesser(heights))
 
 
 def _lesser(heights: Tensor) -> Tensor:

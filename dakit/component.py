@@ -59,13 +59,15 @@ class Setting:
             readings.append(None if value.lower() in ("none", "null") else re.split(r"[,+]", value))
         elif isinstance(value, int | float):
             readings.append([value])
-        reasons = []
+        faults = []
         for reading in readings:
             try:
                 return self._validator.validate_python((reading,))[0]
             except ValidationError as error:
-                reasons.append(error.errors()[0]["msg"])
-        raise SettingsError(f"Setting {self.name}={value!r} is not allowed. {reasons[0]}.")
+                faults.append(error.errors()[0])
+        # A reading that merely has the wrong container says less than one with a wrong item.
+        reason = min(faults, key=lambda fault: fault["type"] in ("tuple_type", "list_type"))["msg"]
+        raise SettingsError(f"Setting {self.name}={value!r} is not allowed. {reason}.")
 
 
 class Configurable:

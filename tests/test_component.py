@@ -65,3 +65,8 @@ def test_a_subclass_changes_defaults_without_annotations():
 def test_class_variables_are_not_settings_and_strings_document_fields():
     assert "kind" not in Gadget().settings
     assert setting_docs(Gadget)["size"] == "How big."
+
+
+def test_a_bad_item_in_a_list_is_blamed_on_the_item():
+    with pytest.raises(dakit.SettingsError, match="valid integer"):
+        Gadget(widths="3,x")

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -61,6 +62,8 @@ for _name, _module in COMMANDS.items():
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake gets one message and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe would otherwise get a code page that lacks some labels
     with warnings.catch_warnings():
         show_other = warnings.showwarning
 

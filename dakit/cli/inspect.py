@@ -49,7 +49,7 @@ def inspect(
 
     if write_manifest and write_manifest.exists():
         raise DataError(f"{write_manifest} exists, and may hold your work. Choose another name.")
-    given = (sample_rate, rpm, channel, options._bearing(bearing), label_column)
+    given = (sample_rate, rpm, channel, options.parse_bearing(bearing), label_column)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DakitWarning)
         sides = [Survey(*given, every_channel=True).add(data)]

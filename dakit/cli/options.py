@@ -99,13 +99,13 @@ def read_data(
         sample_rate=sample_rate,
         rpm=rpm,
         channel=channel,
-        bearing=_bearing(bearing),
+        bearing=parse_bearing(bearing),
         label_column=label_column,
         features=features,
     )
 
 
-def _bearing(text: str | None) -> Any:
+def parse_bearing(text: str | None) -> Any:
     from dakit.data import Recording
 
     if text is None:

@@ -158,3 +158,11 @@ def test_a_fit_killed_ten_times_ends_with_the_same_weights(manifests, tmp_path):
         assert not (tmp_path / "run/run.json").exists()
     subprocess.run([sys.executable, "-m", "dakit", *fit, "--resume"], cwd=tmp_path, check=True)
     assert same_weights(*(dakit.load(tmp_path / name).model_ for name in ("run", "whole")))
+
+
+def test_any_label_prints_whatever_the_code_page(cli, manifests, monkeypatch):
+    Path("source.csv").write_text(Path("source.csv").read_text().replace("[red]", "内圈"), "utf-8")
+    cli(FIT)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert cli("predict run test.csv").status == 0
+    assert "内圈" in sys.stdout.buffer.getvalue().decode()

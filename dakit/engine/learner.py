@@ -59,6 +59,8 @@ class Learner(Configurable, nn.Module):
     """If False, a fit without a target is allowed, and the source stands in for it."""
     source_free: ClassVar[bool] = False
     """Whether it can start from a saved model, with no source data."""
+    any_class_mix: ClassVar[bool] = False
+    """Whether it allows for a target with another mix of classes. If not, such a target draws a warning."""
     extra_classes: ClassVar[tuple[str, ...]] = ()
     """Labels that it can predict beyond the source's."""
 

@@ -65,8 +65,12 @@ class Trial:
 
     def fit(self, source: problems.Side | Model, target: Any, **options: Any) -> Model:
         tiny = {**TINY, **({"window": problems.WINDOW} if isinstance(target, list) else {})}
-        chosen = {key: value for key, value in tiny.items() if key not in self.subject.settings} | options
-        arguments = {key: chosen.pop(key) for key in ("domains", "callbacks", "checkpoints") if key in chosen}
+        chosen: dict[str, Any] = {
+            key: value for key, value in tiny.items() if key not in self.subject.settings
+        } | options
+        arguments: dict[str, Any] = {
+            key: chosen.pop(key) for key in ("domains", "callbacks", "checkpoints") if key in chosen
+        }
         learner = self.subject.new(**{key: value for key, value in chosen.items() if key in self.declared})
         data, labels = (source, None) if isinstance(source, Model) else source
         model = fitting.fit(learner, data, target, labels=labels, **arguments)
@@ -127,11 +131,8 @@ def _adapts(trial: Trial) -> None:
 def _uses_its_weight(trial: Trial) -> None:
     if "weight" in trial.declared and trial.subject.new().settings["weight"]:
         without = trial.fit(trial.source, trial.target, weight=0)
-        ours, theirs = (model.transform(trial.target) for model in (trial.model, without))
-        same = np.array_equal(ours, theirs) and np.array_equal(
-            *(model.diagnose(trial.target).probabilities for model in (trial.model, without))
-        )
-        require(not same, "weight=0 changes nothing. Is the loss detached?")
+        ours, theirs = (model.diagnose(trial.target).probabilities for model in (trial.model, without))
+        require(not np.array_equal(ours, theirs), "weight=0 changes nothing. Is the loss detached?")
 
 
 def _learns(trial: Trial) -> None:

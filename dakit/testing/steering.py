@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from dakit import fitting
+from dakit.engine.learner import seeded
 from dakit.engine.method import Method
 from dakit.engine.task import Task
 from dakit.parts import Observation, Reweighter, Scheduler, Validator
@@ -46,7 +47,10 @@ def check_reweighter(reweighter: Any, /, **settings: Any) -> None:
         for task in (_task(count=1044), _task(problems.recordings)):
             learner, signature = Method(windows=24).prepare(task)
             sides = learner.domains(task, signature)
-            first, second = ([torch.manual_seed(0), *subject.new().draws(*sides)][1:] for _ in range(2))
+            with seeded(0):
+                first = subject.new().draws(*sides)
+            with seeded(0):
+                second = subject.new().draws(*sides)
             for side, chances, again in zip(sides, first, second, strict=True):
                 require(chances.shape == (len(side),), "it needs one chance for each sample")
                 require(np.isfinite(chances).all() and chances.min() >= 0 and chances.any())

@@ -11,7 +11,7 @@ import dakit
 
 # Plain gradient steps: Adam would blow rounding in a near-zero gradient up into a whole step.
 COMMON = {"steps": 3, "batch_size": 9, "optimizer": "sgd", "lr": 0.01}
-CASES = ["dann", "mcd", "a2cnn", "drda", "dan", "joint", "own"]
+CASES = ["dann", "mcd", "a2cnn", "drda", "dan", "daan", "shot", "joint", "own"]
 
 
 def own_backbone():

@@ -96,6 +96,11 @@ def test_a_method_that_reads_target_labels_cannot_fit_at_all():
         check_method(plus(lambda self, s, t: t.labels.float().mean()))
 
 
+def test_a_source_free_method_with_only_supervised_stages_is_told_so():
+    with pytest.raises(AssertionError, match="no stage that can run"):
+        check_method(BROKEN["source-free"], skip=set(PROMISES) - {"source-free"})
+
+
 def test_a_method_that_takes_only_recordings_is_checked_on_recordings():
     class NeedsRecordings(MeanGap):
         """Refuses a table."""

@@ -47,6 +47,7 @@ for run in pathlib.Path().glob("*/"):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::dakit.DakitWarning")
 def test_every_method_predicts_the_same_in_a_new_process(tmp_path):
     (source, labels), (target, _) = problems.rows(30, seed=1), problems.rows(30, seed=2, shift=0.5)

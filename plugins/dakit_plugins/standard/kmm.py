@@ -1,6 +1,6 @@
 """Huang, Smola, Gretton, Borgwardt and Schölkopf, "Correcting Sample Selection Bias by Unlabeled Data", NIPS 2006."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -12,6 +12,8 @@ from dakit_plugins.standard.numerics import TINY
 
 class KMM(Linear):
     """Kernel mean matching: weight the source's samples to match the target, and fit a linear classifier."""
+
+    any_class_mix: ClassVar[bool] = True
 
     bandwidth: PositiveFloat | None = None
     """The kernel is exp(-d² / bandwidth). By default the median d² between the domains."""

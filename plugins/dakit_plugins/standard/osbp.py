@@ -26,6 +26,7 @@ class OSBP(dakit.Method):
     """Open-set: the extractor moves each target sample either into a source class or into `unknown`."""
 
     extra_classes: ClassVar[tuple[str, ...]] = ("unknown",)
+    any_class_mix: ClassVar[bool] = True
 
     loss: dakit.PredictionLoss = dakit.part("losses", "unknown-boundary")
     """What the classifier descends and the extractor climbs."""

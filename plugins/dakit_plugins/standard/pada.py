@@ -1,6 +1,6 @@
 """Cao, Ma, Long and Wang, "Partial Adversarial Domain Adaptation", ECCV 2018."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,8 @@ import dakit
 
 class PADA(dakit.LossMethod):
     """Partial: DANN in which source classes that the target seems to lack count for little."""
+
+    any_class_mix: ClassVar[bool] = True
 
     loss: dakit.Loss = dakit.part("losses", "adversarial")
     # A domain's own statistics would spread the target over all the source's classes.

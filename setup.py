@@ -15,6 +15,7 @@ from pathlib import Path
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent.resolve()
 SOURCES = sorted(path.relative_to(ROOT).as_posix() for path in (ROOT / "csrc/cpu").rglob("*.cpp"))
@@ -87,8 +88,17 @@ class NinjaBuild(build_ext):
         subprocess.run([program, "-C", str(folder), f"-j{jobs}"], check=True)
 
 
+class WithCudaSources(build_py):
+    """The CUDA kernels ship as source, to be compiled on first use."""
+
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            self.copy_tree(str(ROOT / "csrc/cuda"), str(Path(self.build_lib, "dakit/ops/cuda/sources")))
+
+
 wanted = os.environ.get("DAKIT_BUILD", ",".join(INSTRUCTION_SETS)).split(",")
 setup(
     ext_modules=[Extension(f"dakit.ops._{name}", SOURCES) for name in INSTRUCTION_SETS if name in wanted],
-    cmdclass={"build_ext": NinjaBuild},
+    cmdclass={"build_ext": NinjaBuild, "build_py": WithCudaSources},
 )

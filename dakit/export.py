@@ -19,7 +19,7 @@ import dakit
 from dakit import evidence, runs
 from dakit.data import Bearing, Recording
 from dakit.errors import DakitError, DakitWarning, RunError
-from dakit.files import write_atomically
+from dakit.files import require_replaceable, write_atomically
 from dakit.model import Model
 from dakit.parts import Conditions
 
@@ -50,10 +50,7 @@ def export_onnx(run: evidence.Run, path: str | Path) -> float:
             f'Exporting needs {", ".join(missing)}. In dakit\'s folder, run: pip install ".[onnx]"'
         )
     file = Path(path)
-    if file.is_dir() or (file.is_file() and file.stat().st_size and not _is_export(file)):
-        raise RunError(
-            f"{file} exists and is not an earlier export. Choose another name, or delete it first."
-        )
+    require_replaceable(file, "export", _is_export)
     model = evidence.model_of(run)
     feed = _examples(model)
     expected = model.diagnose(_as_data(model, feed)).probabilities

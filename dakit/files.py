@@ -1,9 +1,18 @@
 """Writes that happen whole or not at all."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from dakit.errors import RunError
+
+
+def require_replaceable(file: Path, noun: str, is_ours: Callable[[Path], bool]) -> None:
+    """Refuse to write over anything but an earlier output of the same kind, which can be made again."""
+    if file.is_dir() or (file.is_file() and file.stat().st_size and not is_ours(file)):
+        raise RunError(
+            f"{file} exists and is not an earlier {noun}. Choose another name, or delete it first."
+        )
 
 
 def write_atomically(path: str | Path, content: bytes) -> None:

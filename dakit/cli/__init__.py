@@ -1,7 +1,5 @@
 """The command line: a thin layer over the Python API. Each command imports what it needs when it runs."""
 
-import importlib
-import importlib.util
 import io
 import sys
 import warnings
@@ -11,24 +9,22 @@ from typing import Annotated, Any
 import typer
 
 import dakit
+from dakit.cli import (
+    bench,
+    components,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    fit,
+    inspect,
+    new_plugin,
+    predict,
+    report,
+)
 from dakit.cli.options import Plugins
 from dakit.cli.output import tell
 from dakit.errors import DakitError, DakitWarning
-
-# Each is a module of this package, holding a function of the same name.
-COMMANDS = {
-    "demo": "demo",
-    "inspect": "inspect",
-    "fit": "fit",
-    "predict": "predict",
-    "evaluate": "evaluate",
-    "report": "report",
-    "export": "export",
-    "bench": "bench",
-    "list": "components",
-    "doctor": "doctor",
-    "new-plugin": "new_plugin",
-}
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -55,15 +51,28 @@ def _options(
     """Train a classifier on one machine's labelled data, and make it work on another that has no labels."""
 
 
-for _name, _module in COMMANDS.items():
-    if importlib.util.find_spec(f"{__name__}.{_module}"):
-        app.command(_name)(getattr(importlib.import_module(f"{__name__}.{_module}"), _module))
+for _command in (
+    demo.demo,
+    inspect.inspect,
+    fit.fit,
+    predict.predict,
+    evaluate.evaluate,
+    report.report,
+    export.export,
+    bench.bench,
+):
+    app.command()(_command)
+app.command("list")(components.components)
+app.command()(doctor.doctor)
+app.command()(new_plugin.new_plugin)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake gets one message and exit status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # a pipe would otherwise get a code page that lacks some labels
+        sys.stdout.reconfigure(
+            encoding="utf-8"
+        )  # a pipe would otherwise get a code page that lacks some labels
     with warnings.catch_warnings():
         show_other = warnings.showwarning
 

@@ -7,7 +7,6 @@ import typer
 
 from dakit.cli import options
 from dakit.cli.output import show, tell
-from dakit.errors import RunError
 
 
 def predict(
@@ -25,12 +24,10 @@ def predict(
     """Diagnose each recording in DATA, as CSV."""
     from dakit import runs
     from dakit.data import write_csv
-    from dakit.files import write_atomically
+    from dakit.files import require_replaceable, write_atomically
 
-    if out and out.is_file() and out.stat().st_size and not _holds_predictions(out):
-        raise RunError(
-            f"{out} exists and is not an earlier prediction. Choose another name, or delete it first."
-        )
+    if out:
+        require_replaceable(out, "prediction", _holds_predictions)
     model = runs.load(run)
     is_table = model.signature.kind == "table"
     loaded = options.read_data(data, sample_rate, rpm, channel, bearing, label_column, features=is_table)

@@ -21,7 +21,7 @@ from dakit.evaluation import metrics
 from dakit.evaluation.report import data_plots, model_plots, networks
 from dakit.evaluation.report.comparison import compare
 from dakit.evaluation.report.style import FAULT_COLOURS, class_colour
-from dakit.files import write_atomically
+from dakit.files import require_replaceable, write_atomically
 from dakit.model import Model
 
 GENERATOR = b'<meta name="generator" content="dakit">'
@@ -45,10 +45,7 @@ def write_report(
             raise RunError("Say where the report should go, as in write_report(model, 'report.html').")
         out = Path(run) / runs.REPORT
     file = Path(out)
-    if file.is_dir() or (file.is_file() and file.stat().st_size and not _is_report(file)):
-        raise RunError(
-            f"{file} exists and is not an earlier report. Choose another name, or delete it first."
-        )
+    require_replaceable(file, "report", _is_report)
     write_atomically(file, render_report(run, test=test, labels=labels).encode(errors="backslashreplace"))
     return file
 

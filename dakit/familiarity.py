@@ -95,9 +95,14 @@ def _lacks_variety(model: "Model", task: Task, source: likeness.Looks, target: l
 
     labels = task.labels[source.item]
     apart = max(float(pdist(likeness.group_means(source.values, labels)).min()) / 2, 3 * _chance(model))
-    in_source, in_target = (
-        _variety(likeness.find_groups(side, apart), side.item) for side in (source, target)
-    )
+
+    def variety(side: likeness.Looks) -> float:
+        # A recording's mean is steadier than its windows, unless too few recordings must hold several states each.
+        if len(items := np.unique(side.item)) >= len(task.classes):
+            side = likeness.Looks(likeness.group_means(*side), items)
+        return _variety(likeness.find_groups(side, apart), side.item)
+
+    in_source, in_target = variety(source), variety(target)
     return in_target < _LOPSIDED * min(in_source, _variety(task.labels, np.arange(len(task.labels))))
 
 

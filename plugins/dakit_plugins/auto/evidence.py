@@ -54,6 +54,8 @@ class SourceEvidence(nn.Module):
 
     states: Tensor
     """(states, width): mean looks."""
+    typical: Tensor
+    """(classes, width): the mean look of each class, as recorded."""
     foreign: Tensor
     """(classes, states): 0 for a class's own states, and a huge distance for the others."""
     shown: Tensor
@@ -73,7 +75,7 @@ class SourceEvidence(nn.Module):
         self.register_buffer("shown", torch.zeros(classes, 4))
         self.register_buffer("quiet", torch.zeros(classes))
         self.register_buffer("credit", torch.tensor(1.0))
-        for name in ("states", "foreign", "noise", "gap", "least_gap"):
+        for name in ("states", "typical", "foreign", "noise", "gap", "least_gap"):
             self.register_buffer(name, torch.zeros(0))
 
     def learn_looks(self, source: likeness.Looks, labels: np.ndarray, noise: float) -> None:
@@ -86,6 +88,7 @@ class SourceEvidence(nn.Module):
         owner = torch.from_numpy(np.repeat(np.arange(classes), [len(each) for each in states]))
         versions = torch.from_numpy(np.concatenate(states))
         self.states, self.noise = versions.flatten(0, 1), torch.tensor(noise)
+        self.typical = torch.from_numpy(likeness.group_means(source.values[:, 0], labels))
         self.foreign = 1e6 * (
             owner.repeat_interleave(versions.shape[1]) != torch.arange(classes).unsqueeze(1)
         )

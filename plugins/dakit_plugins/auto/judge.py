@@ -1,7 +1,5 @@
 """Verdicts: the unadapted network's, except where the evidence about the target rules its choice out."""
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -9,10 +7,11 @@ from torch import Tensor, nn
 from dakit import likeness
 from dakit_plugins.auto.description import Description
 from dakit_plugins.auto.evidence import Findings, SourceEvidence, signature, squared_distances
+from dakit_plugins.auto.pairing import pair_off
 
 _BENEFIT_OF_DOUBT = 0.8  # nats by which looks must speak against a class before they count at all
 _VOTE_FLOOR = 0.1  # bounds the network's vote at 2.4 nats, since it is as sure when it is wrong
-_MATCHED = 4.0  # nats for a group's class, where groups and classes pair off
+_MATCHED = 4.0  # nats for a group's class, where the target's states and the classes pair off
 _ALIKE = 0.45  # the distance in looks, about 2 dB, beyond which windows never pool their evidence
 _MARK_SCATTER = 0.2  # how far one window's defect score strays from its group's by chance
 _MOST_GROUPS = 64
@@ -43,40 +42,43 @@ class Judge(nn.Module):
             self.register_buffer(name, torch.zeros(0))
 
     def learn_target(self, target: likeness.Looks, votes: np.ndarray) -> bool:
-        """From packed descriptions and the network's probabilities. Returns whether groups and classes paired off."""
+        """From packed descriptions and the network's probabilities. Returns whether states and classes paired off."""
         seen = Description.unpack(torch.from_numpy(target.values))
         places = torch.cat([seen.look, _marks(seen) * seen.reach], 1).numpy()
-        least, half_gap = 2 * float(self.source.noise), float(self.source.least_gap) / 2
-        groups = likeness.find_groups(likeness.Looks(places, target.item), max(least, min(half_gap, _ALIKE)))
-        scatter = np.square(places - likeness.group_means(places, groups)[groups]).sum(1)
-        kept = np.argsort(-np.bincount(groups), kind="stable")[:_MOST_GROUPS]
-        self.centres, scatter_in, votes_in = (
-            torch.from_numpy(likeness.group_means(each, groups)[kept])
-            for each in (target.values, scatter, votes)
-        )
-        self.radii = scatter_in.sqrt().clamp(min=self.source.noise)
+        distance = max(2 * float(self.source.noise), min(float(self.source.least_gap) / 2, _ALIKE))
+        groups = likeness.find_groups(likeness.Looks(places, target.item), distance)
 
-        centres = Description.unpack(self.centres)
+        def pooled(values: np.ndarray) -> Tensor:
+            return torch.from_numpy(likeness.group_means(values, groups)).float()
+
+        centres = Description.unpack(pooled(target.values))
         has_lines = (signature(centres)[:, 0] < 0.2) & (centres.reach[:, 0] > 0.5)
+        self._test_witnesses(self.source(centres), pooled(votes), has_lines)
         found = self.source(centres)
-        allowed = (found.lines > found.lines.amax(1, keepdim=True) - 1.5)[has_lines]
-        self.credit, self.source.credit = (
-            _credit(said[has_lines], allowed) for said in (votes_in, found.looks)
+        evidence = self._weigh(found)
+        pairing = pair_off(
+            likeness.Looks(seen.look.numpy(), target.item),
+            (found.lines + found.looks).numpy()[groups],
+            self.source,
         )
-        self.proven = (has_lines.any() & (self.credit == 1)).float()
-        found = self.source(centres)
-
-        # Pooling wants groups that surely share a class. Counting the target's states wants them no finer than classes.
-        states = likeness.find_groups(likeness.Looks(seen.look.numpy(), target.item), max(least, half_gap))
-        pairing = _pair_off(
-            found.lines + found.looks,
-            likeness.group_means(np.eye(states.max() + 1)[states], groups)[kept],
-            np.bincount(groups)[kept],
-        )
-        evidence = self._weigh(found) + (0 if pairing is None else _MATCHED * pairing)
+        if pairing is not None:
+            evidence += _MATCHED * pooled(pairing)
         strangers = _strangers(found.distance[:, 0]) & ~has_lines & (pairing is None)
-        self.pooled = torch.cat([evidence, found.closeness, strangers.unsqueeze(1)], 1)
+
+        kept = np.argsort(-np.bincount(groups), kind="stable")[:_MOST_GROUPS]
+        scatter = np.square(places - pooled(places).numpy()[groups]).sum(1)
+        self.centres, self.radii = (
+            centres.packed()[kept],
+            pooled(scatter)[kept].sqrt().clamp(min=self.source.noise),
+        )
+        self.pooled = torch.cat([evidence, found.closeness, strangers.unsqueeze(1)], 1)[kept]
         return pairing is not None
+
+    def _test_witnesses(self, found: Findings, votes: Tensor, has_lines: Tensor) -> None:
+        """Where a group shows clear lines its class is as good as known, which tests the network and the looks."""
+        allowed = (found.lines > found.lines.amax(1, keepdim=True) - 1.5)[has_lines]
+        self.credit, self.source.credit = (_credit(said[has_lines], allowed) for said in (votes, found.looks))
+        self.proven = (has_lines.any() & (self.credit == 1)).float()
 
     def forward(self, seen: Description, votes: Tensor) -> Tensor:
         """Logits (n, classes), given the network's probabilities."""
@@ -114,27 +116,6 @@ def _credit(said: Tensor, allowed: Tensor) -> Tensor:
 def _marks(seen: Description) -> Tensor:
     """Defect scores on the scale of looks, so that a defect's lines alone set a window apart from a group."""
     return seen.scores.clamp(0.35, 1.15)
-
-
-def _pair_off(evidence: Tensor, shares: np.ndarray, sizes: np.ndarray) -> Tensor | None:
-    """A class of its own for each state, if the target has as many as there are classes and the evidence allows.
-
-    Takes the groups' evidence (groups, classes), their shares in each state (groups, states) and their sizes.
-    Returns (groups, classes): how far each group belongs to the state that was given each class.
-    """
-    from scipy.optimize import linear_sum_assignment
-
-    classes, members = evidence.shape[1], shares * sizes[:, None]
-    if shares.shape[1] != classes or not members.any(0).all():
-        return None
-    of_states = (members / members.sum(0)).T @ evidence.numpy()
-    states, pairing = linear_sum_assignment(of_states, maximize=True)
-    # The Bayes factor of "one of each" against "any class for any state": classes^classes / classes!.
-    allowance = classes * math.log(classes) - math.lgamma(classes + 1)
-    if of_states.max(1).sum() - of_states[states, pairing].sum() >= allowance:
-        return None
-    bearable = evidence > evidence.amax(1, keepdim=True) - allowance
-    return torch.from_numpy(shares[:, np.argsort(pairing)]).float() * bearable
 
 
 def _strangers(distance: Tensor) -> Tensor:

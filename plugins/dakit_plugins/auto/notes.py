@@ -43,7 +43,9 @@ def explain(
 
     groups = len(judge.centres)
     grouping = f"The target falls into {groups} group{'s' * (groups > 1)} of like signals"
-    grouping += ", which pair off with the classes." if paired else ". No class mix was assumed."
+    grouping += (
+        ", laid out like the source's classes, one to each." if paired else ". No class mix was assumed."
+    )
     if overruled < 0.005:
         choice = "Kept the unadapted network's verdicts: no clear evidence speaks against them."
     else:

@@ -37,7 +37,10 @@ def cluster():
     with (
         pytest.importorskip("dask.config").set(patient),
         distributed.LocalCluster(
-            0, host="127.0.0.1", dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}
+            n_workers=0,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         ) as started,
         distributed.Client(started, set_as_default=False) as client,
     ):

@@ -90,7 +90,7 @@ def test_options_fill_in_what_each_sides_files_lack(cli, manifests):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (f"{FIT} --method dnan", "'dann'"),
+        (f"{FIT} --method drad", "'drda'"),
         (f"{FIT} --set stpes=3", "'steps'"),
         (f"{FIT} --set steps", "KEY=VALUE"),
         (f"{FIT} --set lr=-1", "greater than 0"),

@@ -39,6 +39,7 @@ def run_steps(monkeypatch):
     monkeypatch.setattr(torch, "autocast", lambda *arguments, **keywords: contextlib.nullcontext())
     monkeypatch.setattr(Optimizer, "update", lambda *arguments: None)
     monkeypatch.setattr(History, "flush", finish)
+    monkeypatch.setattr(History, "require_finite", lambda history: None)  # it reads values after an error
 
     def run(method, **settings):
         with pytest.raises(Finished), OneDevice():

@@ -100,7 +100,7 @@ def diagnose(model: "Model", data: Data, *, by_window: bool) -> Diagnosis:
         if not pooling:
             blocks.append(block)
             items.append(chunk.item)
-            starts.append(chunk.start)
+            starts += [] if chunk.start is None else [chunk.start]
         elif chunk.item[0] == len(blocks):
             blocks.append(block.sum(0, keepdims=True))
         else:
@@ -120,7 +120,7 @@ def diagnose(model: "Model", data: Data, *, by_window: bool) -> Diagnosis:
     confidence = probabilities.max(1) * (1 - 0.9 * shares.max(1))
     confidence = np.where(raised.any(1), np.minimum(confidence, 0.5), confidence)
     item = np.arange(len(totals)) if pooling else np.concatenate(items)
-    start = np.concatenate(starts) if recordings and by_window else None  # type: ignore[arg-type]
+    start = np.concatenate(starts) if starts else None
     return Diagnosis(model.classes, probabilities, confidence, warnings, item, recordings, start)
 
 

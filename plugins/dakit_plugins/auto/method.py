@@ -52,13 +52,21 @@ class Auto(dakit.Learner):
         if not can_describe(plain.signature):
             return notes.about_keeping(plain, task)
 
+        model = self._overrule(plain, task, widen=not self.window)
+        # Where a wavering network has the last word anyway, it gets its own windows: the verdicts are source-only's.
+        idle = not model.learner.settings["physics"] and model.details["overruled"] < notes.NEGLIGIBLE
+        if idle and model.details["network_certainty"] < 0.98 and model.signature != plain.signature:
+            return self._overrule(plain, task, widen=False)
+        return model
+
+    def _overrule(self, plain: dakit.Model, task: dakit.Task, widen: bool) -> dakit.Model:
         evidence, form, physics = study(
             task.source,
             task.labels,
             task.target,
             plain.signature,
             physics=self.physics,
-            widen=not self.window,
+            widen=widen,
             seed=self.seed,
         )
         judge = Judge(evidence)

@@ -14,6 +14,8 @@ from dakit_plugins.auto.judge import Judge
 from dakit_plugins.auto.study import has_physics
 from dakit_plugins.physics.signatures import DEFECTS
 
+NEGLIGIBLE = 0.005
+
 
 def about_keeping(plain: dakit.Model, task: dakit.Task) -> dakit.Model:
     """The source-only model, with the reason for leaving it as it is."""
@@ -46,7 +48,7 @@ def explain(
     grouping += (
         ", laid out like the source's classes, one to each." if paired else ". No class mix was assumed."
     )
-    if overruled < 0.005:
+    if overruled < NEGLIGIBLE:
         choice = "Kept the unadapted network's verdicts: no clear evidence speaks against them."
     else:
         grounds = "fault frequencies or the spectrum" if by_lines else "the spectrum"
@@ -60,7 +62,8 @@ def explain(
             "The target's spectra are further from the source's than its classes are from each other, "
             "so treat the verdicts with care."
         )
-    model = replace(model, details={**model.details, "overruled": float(overruled)})
+    found = {"overruled": float(overruled), "network_certainty": float(votes.max(1).mean())}
+    model = replace(model, details={**model.details, **found})
     return _with_mix(model, notes, _shares(verdicts, target.item, len(task.classes)))
 
 
@@ -86,7 +89,7 @@ def _about_lines(judge: Judge, task: dakit.Task, used: bool) -> str:
 
 
 def _with_mix(model: dakit.Model, notes: list[str], mix: np.ndarray) -> dakit.Model:
-    largest = [number for number in np.argsort(-mix, kind="stable")[:6] if mix[number] >= 0.005]
+    largest = [number for number in np.argsort(-mix, kind="stable")[:6] if mix[number] >= NEGLIGIBLE]
     listed = ", ".join(f"{mix[number]:.0%} {model.classes[number]}" for number in largest)
     return replace(
         model,

@@ -66,6 +66,17 @@ def test_where_spectra_say_nothing_the_networks_verdicts_stand():
     assert auto.notes[0].startswith("Kept")
 
 
+def test_with_nothing_to_overrule_every_window_gets_source_onlys_verdict():
+    rng = np.random.default_rng(0)
+
+    def hiss(gain):
+        return dakit.Recording(gain * rng.normal(size=60_000), 12_000, label=gain)
+
+    source, target = [hiss(1), hiss(2)], [hiss(1.5)]
+    auto, plain = (dakit.fit(name, source, target, **QUICK) for name in ("auto", "source-only"))
+    assert np.array_equal(*(model.diagnose(target, windows=True).labels for model in (auto, plain)))
+
+
 def test_a_table_keeps_the_unadapted_model_and_says_so():
     auto = toys.fit_blobs("auto")
     assert toys.same_weights(auto, toys.fit_blobs("source-only"))

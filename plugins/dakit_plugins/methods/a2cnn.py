@@ -19,8 +19,12 @@ class A2CNN(dakit.Method):
 
     untied: Annotated[int, Field(ge=0, le=7)] = 7
     """How many of the last layers adapt, the classifier included. 0 is the pre-trained model, A2CNN_S."""
-    steps: PositiveInt = 1000
+    steps: PositiveInt = 400
     """Steps of pre-training, and again of adaptation."""
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    """Adam's first beta. At 0.9 the two players overshoot each other, and accuracy swings by tens of points."""
+    label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """Gathers each class's logits at one point, so that the discriminator notices a window that strays."""
     adapt_lr: PositiveFloat = 1e-4
     """Learning rate during adaptation."""
     hidden: tuple[PositiveInt, ...] = (500, 500)

@@ -1,9 +1,10 @@
 """Dynamic Reweighted Domain Adaption for Cross-Domain Bearing Fault Diagnosis. Equation numbers are the paper's."""
 
 from itertools import combinations
+from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 import dakit
@@ -13,6 +14,10 @@ from dakit_plugins.parts.losses import Adversarial, ClassifierDiscrepancy
 class DRDA(dakit.Method):
     """Entropy-weighted adversarial training and classifier discrepancy, balanced by a dynamic factor λ."""
 
+    steps: PositiveInt = 200
+    """Training steps. Each updates the extractor twice."""
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    """Adam's first beta, kept low as is usual where two networks compete."""
     reweighter: dakit.Reweighter = dakit.part("reweighters", "entropy")
     adversarial: Adversarial = dakit.part("losses", "adversarial")
     """The discriminator and its loss."""

@@ -10,6 +10,8 @@ from dakit_plugins.parts.losses import ClassifierDiscrepancy
 class MCD(dakit.Method):
     """Two classifiers disagree on the target as much as they can, and the extractor learns to reconcile them."""
 
+    steps: PositiveInt = 200
+    """Training steps. Each updates the extractor five times."""
     weight: NonNegativeFloat = 1.0
     """Factor on the discrepancy."""
     extractor_updates: PositiveInt = 4

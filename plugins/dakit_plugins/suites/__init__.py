@@ -8,6 +8,10 @@ _SUITES = {
     "cwru-unseen-bearing": "bearings:CwruUnseenBearing",
     "uestc-speed": "bearings:UestcSpeed",
     "features": "features:Features",
+    "drda-ablation": "studies:DrdaAblation",
+    "dann-entropy": "studies:DannEntropy",
+    "a2cnn-layers": "studies:A2cnnLayers",
+    "batch-norm": "studies:BatchNorm",
 }
 
 

@@ -1,6 +1,8 @@
 """Tzeng, Hoffman, Saenko and Darrell, "Adversarial Discriminative Domain Adaptation", CVPR 2017."""
 
-from pydantic import NonNegativeFloat, PositiveFloat
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import nn
 
 import dakit
@@ -10,12 +12,13 @@ from dakit_plugins.parts.losses import Adversarial, weighted_mean
 class ADDA(dakit.Method):
     """Pre-train on the source, then adapt a copy of the extractor until the target passes for the source."""
 
-    adversarial: Adversarial = dakit.part("losses", "adversarial")
+    adversarial: Adversarial = dakit.part("losses", "adversarial", hidden=(500, 500))
     """The discriminator and its loss."""
     weight: NonNegativeFloat = 1.0
     """Factor on the extractor's loss. Adam makes all but 0 alike: change adapt_lr instead."""
     adapt_lr: PositiveFloat = 2e-4
     """Learning rate during adaptation, which takes as many steps as pre-training."""
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.5
 
     def setup(self, shape: dakit.Shape) -> None:
         self.adversarial.build(shape.features)

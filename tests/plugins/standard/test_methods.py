@@ -29,8 +29,8 @@ def test_zero_weight_gives_the_network_that_dann_has_at_zero_weight(name):
 
 @pytest.mark.parametrize("name", ["adda", "shot", "tent"])
 def test_zero_weight_leaves_the_pretrained_network(name):
-    pretrained = fit_blobs("source-only", label_smoothing=0.1)
-    assert not changed(pretrained, fit_blobs(name, weight=0, label_smoothing=0.1))
+    alike = {"label_smoothing": 0.1, "momentum": 0.5}
+    assert not changed(fit_blobs("source-only", **alike), fit_blobs(name, weight=0, **alike))
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,13 @@
 
 from typing import Self
 
+import torch
 from pydantic import PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 import dakit
 from dakit_plugins.parts.losses import weighted_mean
-from dakit_plugins.standard.numerics import log_complement, log_probabilities
+from dakit_plugins.standard.numerics import log_complement, log_probabilities, precise
 
 
 class MarginDisparity(dakit.ConditionalLoss):
@@ -17,16 +18,19 @@ class MarginDisparity(dakit.ConditionalLoss):
     """γ, the factor on agreement in the source."""
     hidden: tuple[PositiveInt, ...] = (100,)
     """Units in each hidden layer of the rival."""
+    normalise: bool = True
+    """Standardise the rival's input, as the authors' bottleneck does. Else inflating the features beats the rival."""
 
     def build(self, width: int, classes: int) -> Self:
         self.rival = dakit.nn.mlp(width, *self.hidden, classes)
         return self
 
     def forward(self, source: dakit.Side, target: dakit.Side) -> Tensor:
-        on_source, on_target = (
-            log_probabilities(self.rival(dakit.nn.reverse_gradient(side.features)))
-            for side in (source, target)
-        )
+        features = dakit.nn.reverse_gradient(torch.cat([source.features, target.features]))
+        if self.normalise:
+            features = nn.functional.batch_norm(precise(features), None, None, training=True)
+        logs = log_probabilities(self.rival(features))
+        on_source, on_target = logs.split([len(source.features), len(target.features)])
         agrees = on_source.gather(1, source.logits.argmax(1, keepdim=True)).squeeze(1)
         differs = log_complement(on_target, target.logits.argmax(1))
         return -self.margin * weighted_mean(agrees, source.weights) - weighted_mean(differs, target.weights)

@@ -28,6 +28,8 @@ def sides(seed=0, n=7, m=9):
 
 def built(name, **chosen):
     torch.manual_seed(0)
+    if name == "margin-disparity":  # the paper's formula starts after its bottleneck
+        chosen = {"normalise": False, **chosen}
     return dakit.create("losses", name, **chosen).build_for(WIDTH, CLASSES).double()
 
 
@@ -220,6 +222,12 @@ def test_cdans_random_projection_keeps_inner_products_on_average():
     torch.testing.assert_close(
         seen[0] @ seen[0].T, (side.features @ side.features.T) * (p @ p.T), rtol=0.3, atol=0
     )
+
+
+def test_inflating_the_features_gains_nothing_against_mdds_rival():
+    loss, pair = built("margin-disparity", normalise=True), sides()
+    inflated = [side._replace(features=100 * side.features) for side in pair]
+    torch.testing.assert_close(loss(*inflated), loss(*pair), rtol=1e-4, atol=0)
 
 
 def test_certainty_weights_are_cdans():

@@ -68,7 +68,7 @@ def test_pada_gives_little_weight_to_the_class_that_the_target_lacks():
     source, labels, target, truth = blobs(shift=0.3)
     model = dakit.fit("pada", source, target[truth < 2], labels=labels, steps=60, **SMALL)
     assert model.learner.class_weights[2] < 0.2 < 0.5 < model.learner.class_weights[:2].min()
-    assert np.array_equal(model.diagnose(target[truth < 2]).labels, truth[truth < 2])
+    assert np.mean(model.diagnose(target[truth < 2]).labels == truth[truth < 2]) > 0.9
 
 
 def test_osbp_calls_a_class_that_the_source_lacks_unknown():

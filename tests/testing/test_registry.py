@@ -40,21 +40,22 @@ def test_a_registered_suite_gives_the_same_real_data_twice(real_data, name):
     dakit.testing.check_suite(name)
 
 
+TINY = {"steps": 2, "batch_size": 8, "windows": 24, "window": problems.WINDOW}
 PREDICT = """
 import pathlib, numpy, dakit
+target = dakit.testing.problems.recordings(3, seed=2, shift=0.5).samples
 for run in pathlib.Path().glob("*/"):
-    numpy.save(f"{run}.npy", dakit.load(run).predict_proba(numpy.load("target.npy")))
+    numpy.save(f"{run}.npy", dakit.load(run).predict_proba(target))
 """
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::dakit.DakitWarning")
 def test_every_method_predicts_the_same_in_a_new_process(tmp_path):
-    (source, labels), (target, _) = problems.rows(30, seed=1), problems.rows(30, seed=2, shift=0.5)
-    np.save(tmp_path / "target.npy", target)
+    (source, labels), (target, _) = problems.recordings(3, seed=1), problems.recordings(3, seed=2, shift=0.5)
     methods, expected = dakit.default_registry().methods, {}
     for name in methods.names():
-        tiny = {"steps": 2} if "steps" in declared_settings(methods.get(name)) else {}
+        tiny = {key: value for key, value in TINY.items() if key in declared_settings(methods.get(name))}
         model = dakit.fit(name, source, target, labels=labels, **tiny)
         model.save(tmp_path / name)
         expected[name] = model.diagnose(target).probabilities

@@ -23,6 +23,8 @@ def join() -> None:
         dist.init_process_group(
             "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and dist.is_nccl_available() else "gloo"
         )
+        if torch.cuda.is_available():
+            torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count())
         atexit.register(dist.destroy_process_group)
 
 
@@ -42,11 +44,7 @@ def barrier() -> None:
 
 def choose_device(name: str) -> torch.device:
     if name == "auto":
-        name = (
-            f"cuda:{os.environ.get('LOCAL_RANK', torch.cuda.current_device())}"
-            if torch.cuda.is_available()
-            else "cpu"
-        )
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:

@@ -39,6 +39,8 @@ class History:
         tensors = [
             value.float() for *_, entries in pending for _, value in entries if isinstance(value, Tensor)
         ]
+        if len({value.device for value in tensors}) > 1:  # a plugin's scheduler may work on the CPU
+            tensors = [value.cpu() for value in tensors]
         numbers = iter(torch.stack(tensors).tolist() if tensors else [])
         for step, stage, entries in pending:
             values = {}

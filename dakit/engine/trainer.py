@@ -57,6 +57,10 @@ class Trainer:
         method = self.method
         saved = self._resume()
         with contextlib.ExitStack() as cleanup:
+            if self.device.type == "cuda":  # or the same seed could give other weights
+                cudnn = torch.backends.cudnn
+                cleanup.callback(setattr, cudnn, "deterministic", cudnn.deterministic)
+                cudnn.deterministic = True
             for name, module in method.named_modules():
                 if isinstance(module, Scheduler):
                     cleanup.enter_context(module.register_forward_hook(functools.partial(self._record, name)))

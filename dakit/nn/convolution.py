@@ -156,6 +156,9 @@ class _Conv1d(nn.Conv1d):
         if self.in_channels == 1:  # a matrix product, since the convolution vectorises over channels
             patches = functional.pad(input[:, 0], (padding, padding)).unfold(1, kernel, stride)
             return functional.linear(patches.contiguous(), self.weight[:, 0], self.bias).transpose(1, 2)
+        if padding and (input.dtype == torch.bfloat16 or torch.is_autocast_enabled("cpu")):
+            # oneDNN's bfloat16 weight gradient is wrong where a tap sees only its own padding.
+            input, padding = functional.pad(input, (padding, padding)), 0
         image = input.mT.contiguous().mT.unsqueeze(2)
         return functional.conv2d(
             image, self.weight.unsqueeze(2), self.bias, (1, stride), (0, padding)

@@ -18,15 +18,7 @@ OPTIONS = {
     ("losses", "joint-mmd"): {"distance": True},
     ("losses", "classifier-discrepancy"): {"paired": True},
 }
-KNOWN_FAULTS = {
-    ("backbones", "a2cnn"): "oneDNN's bfloat16 weight gradient is wrong where a tap sees only padding",
-    ("backbones", "resnet"): "oneDNN's bfloat16 weight gradient is wrong where a tap sees only padding",
-}
-REGISTERED = [
-    pytest.param(*key, marks=pytest.mark.xfail(key in KNOWN_FAULTS, reason=KNOWN_FAULTS.get(key, "")))
-    for kind in CHECKS
-    for key in ((kind, name) for name in dakit.default_registry().catalog(kind).names())
-]
+REGISTERED = [(kind, name) for kind in CHECKS for name in dakit.default_registry().catalog(kind).names()]
 
 
 @pytest.mark.parametrize(("kind", "name"), REGISTERED)

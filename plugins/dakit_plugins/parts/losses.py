@@ -109,6 +109,11 @@ class ClassifierDiscrepancy(dakit.AlignmentLoss):
     Unlike the other losses, it takes two sets of logits, each (n, classes).
     """
 
+    def build_for(self, width: int, classes: int) -> Self:
+        raise dakit.SettingsError(
+            "The loss classifier-discrepancy needs two classifiers. Use the method mcd."
+        )
+
     def forward(
         self,
         source: Tensor,

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dakit
+from tests.toys import fit_blobs
 
 
 @pytest.mark.parametrize("progress", [0, 0.1, 0.5, 1])
@@ -81,3 +82,8 @@ def test_front_ends_ignore_units_and_offset(name, exponent, offset):
         front_end.learn(version, None)
         outputs.append(front_end(version))
     torch.testing.assert_close(*outputs, atol=2e-3, rtol=0)
+
+
+def test_classifier_discrepancy_is_refused_where_there_is_one_classifier():
+    with pytest.raises(dakit.SettingsError, match="two classifiers"):
+        fit_blobs("dan", loss="classifier-discrepancy")

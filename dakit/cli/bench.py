@@ -71,7 +71,7 @@ def bench(
 
 def _tell_progress(done: int, total: int, run: "Record | None") -> None:
     if run is None:
-        tell(f"{total} runs" + (f", of which {done} are already done and skipped." if done else "."))
+        tell(f"Runs: {total}." + (f" Already done, and skipped: {done}." if done else ""))
         return
     score = run.columns.get(run.headline) or 0
     outcome = f"failed. {run.error}" if run.error else f"{score:.2%} in {run.columns['seconds']:.1f} s"

@@ -110,7 +110,8 @@ class Plan:
                 _require_known(case.settings, [*self.variants.values(), *parse_variants(suite.methods)])
             for method, variant in self.variants.items():
                 learner = self._learner(variant, case.settings, seed)
-                place = {"suite": self.name, "task": task, "method": method, "protocol": self.protocol}
+                place: dict[str, Any] = {"suite": self.name, "protocol": self.protocol}
+                place |= {"task": task, "method": method}
                 published = suite.published.get(method, {}) if suite.snr is None else {}
                 records.append(
                     Record(

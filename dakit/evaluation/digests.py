@@ -37,7 +37,7 @@ def data_digest(case: Case) -> str:
 def _recording_digest(recording: Recording) -> str:
     samples = hashlib.sha256()
     for start in range(0, recording.samples, _CHUNK):
-        samples.update(np.ascontiguousarray(recording.read(start, start + _CHUNK)))
+        samples.update(np.ascontiguousarray(recording.read(start, start + _CHUNK)).data)
     return digest(
         samples.hexdigest(), recording.label, recording.sample_rate, recording.rpm, recording.bearing
     )
@@ -46,7 +46,7 @@ def _recording_digest(recording: Recording) -> str:
 def _table_digest(table: Table | str | None) -> str | None:
     if not isinstance(table, Table):
         return table
-    values = hashlib.sha256(np.ascontiguousarray(table.features)).hexdigest()
+    values = hashlib.sha256(np.ascontiguousarray(table.features).data).hexdigest()
     return digest(values, None if table.labels is None else table.labels.tolist(), table.columns)
 
 

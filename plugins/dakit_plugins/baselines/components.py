@@ -12,7 +12,6 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 import dakit
-from dakit_plugins.baselines.collapse import require_several_classes
 
 BLOCK = 1024  # rows at a time, wherever all of them would make a large matrix
 SHARPNESS = 20.0  # turns a cosine into a logit. It affects the confidence, never the class.
@@ -64,7 +63,6 @@ class TCA(dakit.Learner):
                 break  # the same guesses would give the same subspace
             conditional = torch.cat([self._class_shares(labels), -self._class_shares(guessed)])
             contrasts = torch.cat([marginal, conditional], 1)
-        require_several_classes(self, source, "Its samples are all alike once scaled to unit length.")
 
     def forward(self, inputs: Tensor) -> dakit.Output:
         features = _unit(_unit(inputs.flatten(1)) @ self.projection)

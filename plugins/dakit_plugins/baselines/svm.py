@@ -8,7 +8,6 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 import dakit
-from dakit_plugins.baselines.collapse import require_several_classes
 
 # Up to here the kernel matrix fits in 512 MiB, and one matrix product is far quicker than libsvm's own loop.
 MOST_PRECOMPUTED = 8192
@@ -47,6 +46,10 @@ class SVM(dakit.Learner):
         from sklearn.svm import SVC
 
         inputs = source.inputs().flatten(1)
+        if (inputs == inputs[0]).all():
+            raise dakit.DataError(
+                "All source samples are the same. Check the data, or try another front end."
+            )
         self.centre = inputs.mean(0)
         self.scale = torch.tensor(
             (self.gamma or 1 / (inputs.shape[1] * float(inputs.var(correction=0)) or 1)) ** 0.5
@@ -65,7 +68,6 @@ class SVM(dakit.Learner):
         sign = -1 if len(machine.classes_) == 2 else 1  # scikit-learn turns a binary decision round
         self.coefficients = sign * torch.from_numpy(np.stack(coefficients, 1)).float()
         self.intercepts = sign * torch.from_numpy(machine.intercept_).float()
-        require_several_classes(self, source, "Check the labels, or try a higher cost.")
 
     def forward(self, inputs: Tensor) -> dakit.Output:
         """The features are the decisions between pairs of classes, and the logits are their votes."""

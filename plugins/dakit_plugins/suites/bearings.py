@@ -1,5 +1,6 @@
 """Transfers within one test rig."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from dakit.evaluation import Suite, Transfer, every_pair
@@ -29,7 +30,7 @@ class CwruLocation(Suite):
     caveat = f"Each class is one recording. {_SHORTENED}"
 
     def tasks(self) -> dict[str, Transfer]:
-        tasks = {}
+        tasks: dict[str, Transfer] = {}
         for load in (0, 3):
             ends = {f"{end}{load}": f"cwru:end={end},load={load},diameter=7" for end in ("drive", "fan")}
             tasks |= every_pair(ends, windows=4000)
@@ -39,7 +40,7 @@ class CwruLocation(Suite):
 class CwruLoad(Suite):
     """The A2CNN paper's six tasks among CWRU's loads of 1, 2 and 3 hp, with ten classes."""
 
-    methods = ("svm", "mlp", "dnn", "adabn", "a2cnn:untied=0", "a2cnn")
+    methods: ClassVar[Sequence[str]] = ("svm", "mlp", "dnn", "adabn", "a2cnn:untied=0", "a2cnn")
     published: ClassVar = {
         "adabn": {"mean": 95.95},
         "a2cnn:untied=0": {"1hp-to-2hp": 99.86, "2hp-to-1hp": 97.89},

@@ -60,7 +60,7 @@ def test_jda_forms_no_matrix_of_all_pairs():
 
 def test_samples_that_differ_only_in_length_are_refused():
     lengths = np.arange(1.0, 9)[:, None]
-    with pytest.raises(dakit.FitError, match="unit length"):
+    with pytest.raises(dakit.FitError, match="same class"):
         dakit.fit("tca", lengths, lengths, labels=[0, 1] * 4)
 
 

@@ -20,6 +20,7 @@ from dakit.engine.callbacks import Callback, ProgressBar
 from dakit.engine.checkpoints import Checkpoints
 from dakit.engine.learner import Learner
 from dakit.errors import DataError
+from dakit.inputs import select_columns
 from dakit.model import Model
 
 
@@ -143,6 +144,8 @@ class Adapter(ClassifierMixin, TransformerMixin, BaseEstimator):
         """Check an array as scikit-learn does. A data frame goes on whole, since columns are matched by name."""
         if not _is_array(X):
             return X
+        if not reset:
+            X = select_columns(X, self.model_.signature.columns)
         with _as_data_error():
             if reset or (hasattr(self, "n_features_in_") and self.model_.signature.kind == "table"):
                 checked = validate_data(self, X, reset=reset, allow_nd=True, dtype=np.float32)

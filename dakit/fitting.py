@@ -63,13 +63,7 @@ def fit(
         task = replace(_task(source, seen, labels, domains), callbacks=callbacks, checkpoints=checkpoints)
         fitted_on = {"source": fingerprints(task.source), "target": fingerprints(task.target)}
         if checkpoints:
-            plan = {
-                "method": name,
-                **runs.portable_settings(learner),
-                **fitted_on,
-                "labels": task.labels.tolist(),
-            }
-            checkpoints.begin("\n".join(f"{key}={value!r}" for key, value in plan.items()))
+            checkpoints.begin(_plan(learner, task, fitted_on))
         model = learner.fit(task)
         model.requested = learner if type(learner) is not type(model.learner) else None
         model.details["fitted_on"] = fitted_on
@@ -77,6 +71,20 @@ def fit(
         assert isinstance(seen, Input)
         evidence.keep(model, task, seen.in_columns(task.columns, "The target"))
     return model
+
+
+def _plan(learner: Learner, task: Task, fitted_on: dict[str, list[str]]) -> str:
+    """All that decides a fit's outcome, with a line for each thing that a user could have changed."""
+    plan = {
+        "method": runs.name_of(learner),
+        **runs.portable_settings(learner),
+        **fitted_on,
+        "labels": (task.classes, task.labels.tolist()),
+        "sources": None if task.domains is None else task.domains.tolist(),
+        **{fact: [getattr(r, fact) for r in task.recordings] for fact in ("rpm", "bearing")},
+        "sampling rates": [recording.sample_rate for recording in task.recordings],
+    }
+    return "\n".join(f"{key}={value!r}" for key, value in plan.items())
 
 
 def make_task(source: Any, target: Any, *, labels: Any = None, domains: Any = None) -> Task:
@@ -99,7 +107,10 @@ def _read_sides(source: Any, target: Any, with_labels: bool, seed: int) -> tuple
     if not (simulated or isinstance(source, Model)):
         source = as_input(source, "The source", with_labels=with_labels)
     if target is not None:
-        target = replace(as_input(target, "The target", features=is_table(source)), labels=None)
+        columns = source.signature.columns if isinstance(source, Model) else getattr(source, "columns", None)
+        target = replace(
+            as_input(target, "The target", features=is_table(source), columns=columns), labels=None
+        )
     if simulated:
         from dakit.data.simulate import simulate_like
 
@@ -119,6 +130,11 @@ def _check_recordings(learner: Learner, source: Input | Model, target: Input | N
         sides = [[recording.replace(label=None) for recording in sides[0]]]
     if not sides:
         return
+    titles = ["source", "target"][isinstance(source, Model) :]
+    sides = [
+        [r if r.path else r.replace(path=f"{title} recording {number}") for number, r in enumerate(side)]
+        for title, side in zip(titles, sides, strict=False)
+    ]
     problems = dakit.data.check(*sides, window=learner.window, sample_rate=learner.sample_rate)
     if any(problem.fatal for problem in problems):
         raise DataError("\n".join(problem.message for problem in problems))
@@ -157,10 +173,10 @@ def _numbered(values: Any, source: Input, noun: str, count: int) -> tuple[list[A
         raise DataError(
             "The source has no labels. Use a folder for each class, a label column in the manifest or table, or pass y."
         )
-    plain = [
-        v.item() if isinstance(v, np.generic) else v
-        for v in (values.tolist() if hasattr(values, "tolist") else values)
-    ]
+    # As objects, so that labels of mixed types keep them.
+    listed = np.array(values.tolist() if hasattr(values, "tolist") else values, object)
+    listed = listed[:, 0] if listed.shape[1:] == (1,) else np.atleast_1d(listed)
+    plain = [value.item() if isinstance(value, np.generic) else value for value in listed]
     if len(plain) != count:
         raise DataError(f"The source has {count} samples but {len(plain)} {noun}s.")
     for number, value in enumerate(plain):

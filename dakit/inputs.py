@@ -47,13 +47,21 @@ class Input:
         ]
 
 
-def as_input(value: Any, what: str, *, with_labels: bool = False, features: bool = False) -> Input:
+def as_input(
+    value: Any,
+    what: str,
+    *,
+    with_labels: bool = False,
+    features: bool = False,
+    columns: list[str] | None = None,
+) -> Input:
     """Read a path or dataset name, recordings, a table, a data frame, an array, a tensor or a torch Dataset.
 
     `features` says that a file holds a feature table, which one without labels cannot show by itself.
+    Of a data frame that has all of `columns`, only those are read.
     """
     if isinstance(value, str | os.PathLike):
-        value = dakit.data.load(os.fspath(value), features=features)
+        value = dakit.data.load(os.fspath(value), features=features, labels=with_labels)
     if isinstance(value, Recording):
         value = [value]
     if isinstance(value, list | tuple) and value and all(isinstance(item, Recording) for item in value):
@@ -64,9 +72,15 @@ def as_input(value: Any, what: str, *, with_labels: bool = False, features: bool
         return Input(_as_array(value.features, what), value.labels, columns, is_table=True)
     if isinstance(value, Dataset):
         return _from_dataset(value, what, with_labels)
+    value = select_columns(value, columns)
     names = list(getattr(value, "columns", []))
     named = bool(names) and all(isinstance(name, str) for name in names)
     return Input(_as_array(value, what), columns=names if named else None, is_table=named)
+
+
+def select_columns(value: Any, columns: list[str] | None) -> Any:
+    """Just these columns of a data frame that has them all. Anything else stays as it is."""
+    return value[columns] if columns and set(columns) <= set(getattr(value, "columns", [])) else value
 
 
 def _as_array(value: Any, what: str) -> np.ndarray:
@@ -80,7 +94,8 @@ def _as_array(value: Any, what: str) -> np.ndarray:
             )
     except (TypeError, ValueError) as error:
         raise DataError(
-            f"{what} must be real numbers with one sample in each row, or recordings: {error}"
+            f"{what} must be real numbers with one sample in each row, or a list of dakit.Recording, "
+            f"which may differ in length: {error}"
         ) from error
     if array.ndim < 2 or not array.size:
         raise DataError(

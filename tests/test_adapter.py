@@ -130,3 +130,23 @@ def test_rows_of_waveform_get_a_convolutional_network_and_wide_tables_do_not():
 def test_unusable_data_gets_its_cause(source, labels, target, cause):
     with pytest.raises(dakit.DataError, match=cause):
         quick().fit(source, labels, X_target=target)
+
+
+def test_a_data_frames_other_columns_are_left_unread():
+    source, target = (pd.DataFrame(rows, columns=list("abcdef")) for rows in (SOURCE, TARGET))
+    target = target.assign(state="secret").iloc[:, ::-1]
+    assert (quick().fit(source, LABELS, X_target=target).predict(target) == TRUTH).all()
+
+
+def test_labels_may_be_a_column_and_a_signal_may_have_its_samples_first():
+    model = quick().fit(torch.tensor(SOURCE), torch.tensor(LABELS)[:, None], X_target=TARGET)
+    assert model.classes_.tolist() == [0, 1, 2]
+    assert dakit.Recording(np.zeros((20000, 3))).signal.shape == (3, 20000)
+    with pytest.raises(dakit.DataError, match="2 samples but 1 label"):
+        quick(window=256).fit(tones(), 3, X_target=tones(seed=1))
+
+
+def test_a_flat_recording_without_a_name_is_pointed_to():
+    target = [*tones(seed=1), dakit.Recording(np.zeros(4000), 4000)]
+    with pytest.warns(dakit.DakitWarning, match="target recording 2 is flat"):
+        quick(window=256, windows=40).fit(tones(), X_target=target)

@@ -18,7 +18,8 @@ def evaluate(
     from dakit.evaluation import metrics
 
     model = runs.load(run)
-    labelled = options.read_data(data, sample_rate, rpm, channel, bearing, label_column)
+    is_table = model.signature.kind == "table"
+    labelled = options.read_data(data, sample_rate, rpm, channel, bearing, label_column, features=is_table)
     scores = metrics.evaluate(model, labelled)
     notes = metrics.seen_in_fit(model, labelled)
     for note in notes:

@@ -71,12 +71,12 @@ def fit(
         return show(f"Nothing to resume: the fit in {out} has finished. To fit again, pass --overwrite.")
     runs.require_free(out, overwrite=overwrite or resume)
 
-    def read(spec: str, *own: Any, features: bool = False) -> Any:
+    def read(spec: str, *own: Any, **how: bool) -> Any:
         shared = (sample_rate, rpm, channel, bearing, label_column)
         values: list[Any] = [
             common if mine is None else mine for mine, common in zip((*own, None), shared, strict=True)
         ]
-        return options.read_data(spec, *values, features=features)
+        return options.read_data(spec, *values, **how)
 
     *sources, target = data
     source: Any = sources[0]
@@ -95,6 +95,7 @@ def fit(
         target_channel,
         target_bearing,
         features=fitting.is_table(source),
+        labels=False,
     )
     callbacks = [ProgressBar(), *([TensorBoard(tensorboard)] if tensorboard else [])]
     try:

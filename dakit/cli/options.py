@@ -90,6 +90,7 @@ def read_data(
     label_column: str | None = None,
     *,
     features: bool = False,
+    labels: bool = True,
 ) -> "list[Recording] | Table":
     """Load DATA, with the options that fill in what its files lack."""
     import dakit.data
@@ -102,6 +103,7 @@ def read_data(
         bearing=parse_bearing(bearing),
         label_column=label_column,
         features=features,
+        labels=labels,
     )
 
 

@@ -30,7 +30,9 @@ def predict(
         require_replaceable(out, "prediction", _holds_predictions)
     model = runs.load(run)
     is_table = model.signature.kind == "table"
-    loaded = options.read_data(data, sample_rate, rpm, channel, bearing, label_column, features=is_table)
+    loaded = options.read_data(
+        data, sample_rate, rpm, channel, bearing, label_column, features=is_table, labels=False
+    )
     diagnosis = model.diagnose(loaded, windows=windows)
     text = io.StringIO(newline="")
     write_csv(diagnosis.rows(path=data), text)

@@ -21,9 +21,13 @@ def report(
     plugin: options.Plugins = None,
 ) -> None:
     """Write one self-contained HTML page about a run."""
+    from dakit import runs
     from dakit.evaluation.report import write_report
 
-    labelled = (
-        None if test is None else options.read_data(test, sample_rate, rpm, channel, bearing, label_column)
-    )
+    labelled = None
+    if test is not None:
+        is_table = runs.describe(run).signature.kind == "table"
+        labelled = options.read_data(
+            test, sample_rate, rpm, channel, bearing, label_column, features=is_table
+        )
     show(f"Wrote {write_report(run, out, test=labelled)}")

@@ -20,15 +20,17 @@ def load(
     bearing: Bearing | None = None,
     label_column: str | None = None,
     features: bool = False,
+    labels: bool = True,
 ) -> list[Recording] | Table:
     """Read a file, a folder, a manifest or a named dataset such as "cwru:end=drive,load=0+1".
 
     `sample_rate` (Hz), `rpm`, `channel` and `bearing` fill in what the files and the manifest lack. A table
     with a column called label, class or `label_column` is one of features. One without labels looks like a
     recording with many channels, so pass `features=True` when the other side, or the model, has features.
+    With `labels=False`, as for a target, a label column is skipped unread and never decides where a signal is cut.
     All unreadable files are reported in one error, and skipped files in a warning.
     """
-    found = Survey(sample_rate, rpm, channel, bearing, label_column, features).add(spec)
+    found = Survey(sample_rate, rpm, channel, bearing, label_column, features, labels=labels).add(spec)
     errors = [problem.message for problem in found.problems if problem.fatal]
     for problem in found.problems:
         if not problem.fatal:

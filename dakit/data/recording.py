@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dakit.data.bearing import Bearing
-from dakit.data.limits import limit_channels
+from dakit.data.limits import MAX_CHANNELS, limit_channels
 from dakit.data.signals import LazySignal, Part, Samples, Signal
 from dakit.errors import DataError
 
@@ -22,7 +22,7 @@ class Recording:
     """One continuous signal and what is known about it: what one manifest row holds.
 
     Args:
-        signal: shape (samples,) or (channels, samples); an array, a memory map or a `LazySignal`.
+        signal: shape (samples,) or (channels, samples), or the reverse; an array, a memory map or a `LazySignal`.
         sample_rate: in Hz.
         rpm: nominal shaft speed.
         label: the class, if known.
@@ -181,7 +181,12 @@ def _as_channels(signal: Any, name: str) -> NDArray[Any]:
             f"The signal of {name} must be real numbers of shape (samples,) or (channels, samples), "
             f"not {array.dtype} of shape {array.shape}."
         )
-    return np.atleast_2d(array)
+    # soundfile and pandas put samples first. They give more rows than a recording can have channels.
+    return (
+        array.T
+        if array.ndim == 2 and array.shape[0] > MAX_CHANNELS >= array.shape[1]
+        else np.atleast_2d(array)
+    )
 
 
 @dataclass(eq=False)

@@ -41,6 +41,7 @@ class Survey:
     label_column: str | None = None
     features: bool = False
     every_channel: bool = False
+    labels: bool = True
     recordings: list[Recording] = field(default_factory=list)
     table: Table | None = None
     problems: list[Problem] = field(default_factory=list)
@@ -74,7 +75,8 @@ class Survey:
             self._refuse(
                 f"{name} holds no recordings. Give a file, a folder of them, or a manifest with rows."
             )
-        self._unify_labels(name)
+        if self.labels:
+            self._unify_labels(name)
         rates = {recording.sample_rate for recording in self.recordings}
         if self.sample_rate and rates and self.sample_rate not in rates:
             stated = ", ".join(f"{rate:g}" for rate in sorted(filter(None, rates)))
@@ -166,6 +168,8 @@ class Survey:
     def _add_labelled(self, row: Row, sheet: Sheet, label_at: int) -> None:
         """Features, unless the rows are samples of a signal: then each run of one label is a recording."""
         columns = sheet.read([label_at])
+        if not self.labels:
+            columns[label_at] = np.full(len(columns[label_at]), "", object)
         channels = [] if self.features or len(columns) > 64 else sheet_channels(sheet, columns, label_at)
         sampled = any((channel.sample_rate or 0) >= _SLOWEST_SIGNAL for channel in channels)
         sampled &= self.label_column is None

@@ -1,6 +1,6 @@
 """What a method is given to learn from."""
 
-import hashlib
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -54,6 +54,8 @@ def fingerprints(data: Data | None) -> list[str]:
     if isinstance(data, list):
         return [recording.fingerprint() for recording in data]
     if isinstance(data, np.ndarray):
-        spread = np.ascontiguousarray(data[:: max(1, len(data) // 64)])
-        return [f"{len(data)}-{hashlib.sha256(spread.data).hexdigest()[:32]}"]
+        checksum = 0
+        for block in np.array_split(data, 1 + data.nbytes // 2**24):
+            checksum = zlib.crc32(np.ascontiguousarray(block).tobytes(), checksum)
+        return [f"{data.shape}-{checksum:08x}"]
     return []

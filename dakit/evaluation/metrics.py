@@ -79,7 +79,8 @@ def evaluate(model: Model, data: Any, labels: Any = None, *, windows: int | None
     labels = given.labels if labels is None else labels
     if labels is None or any(label is None for label in labels):
         raise DataError(
-            "Scoring needs a label for every recording or row. Use predict for data without labels."
+            "Scoring needs a label for every recording or row. "
+            "Name a table's with --label-column, or use predict for data without labels."
         )
     if len(labels) != len(items):  # type: ignore[arg-type]
         raise DataError(f"There are {len(labels)} labels for {len(items)} samples.")  # type: ignore[arg-type]

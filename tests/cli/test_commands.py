@@ -166,3 +166,21 @@ def test_any_label_prints_whatever_the_code_page(cli, manifests, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
     assert cli("predict run test.csv").status == 0
     assert "内圈" in sys.stdout.buffer.getvalue().decode()
+
+
+def test_a_targets_label_column_never_decides_how_it_is_cut(cli, manifests):
+    frame = pd.DataFrame({"time": np.arange(4000) / 4000, "accel": np.load("1-0.npy")})
+    for name, labels in (("a", ["x"] * 1000 + ["y"] * 3000), ("b", ["x"] * 3000 + [""] * 1000)):
+        frame.assign(label=labels).to_csv("target.csv", index=False)
+        assert cli(f"{FIT} --out {name}").status == 0
+    assert same_weights(dakit.load("a").model_, dakit.load("b").model_)
+
+
+def test_evaluate_reads_a_table_as_its_run_did(cli):
+    source, labels, _, _ = blobs()
+    pd.DataFrame(source, columns=[f"band{n}" for n in range(6)]).assign(state=labels).to_csv(
+        "t.csv", index=False
+    )
+    assert cli("fit t.csv t.csv --out run --set steps=25 --label-column state").status == 0
+    assert "Scoring needs a label" in cli("evaluate run t.csv").err
+    assert json.loads(cli("evaluate run t.csv --label-column state --json").out)["accuracy"] == 1

@@ -36,9 +36,9 @@ def test_impossible_values_are_refused_with_the_cause(keywords, cause):
         Recording(NOISE, **keywords)
 
 
-def test_a_transposed_signal_is_refused():
+def test_too_many_channels_either_way_are_refused():
     with pytest.raises(DataError, match="transpose"):
-        Recording(np.zeros((5000, 3)))
+        Recording(np.zeros((2000, 1500)))
 
 
 def test_start_and_stop_cut_the_signal_and_move_the_offset():

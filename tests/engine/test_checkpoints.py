@@ -5,7 +5,7 @@ import pytest
 from torch import nn
 
 import dakit
-from tests.toys import fit_blobs, same_weights, tones
+from tests.toys import blobs, fit_blobs, same_weights, tones
 
 pytestmark = pytest.mark.filterwarnings("ignore:The fit failed")
 
@@ -72,3 +72,25 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
     next(tmp_path.glob("*.safetensors")).write_bytes(b"junk")
     with pytest.raises(dakit.RunError, match="damaged"):
         fit_blobs(checkpoints=dakit.Checkpoints(tmp_path, resume=True))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"rpm": 900}, "rpm"), ({"sample_rate": 5000}, "sampling rates")]
+)
+def test_resuming_with_other_conditions_names_them(tmp_path, change, cause):
+    def fit(target):
+        checkpoints = dakit.Checkpoints(tmp_path, resume=True)
+        dakit.fit("dann", tones(), target, steps=2, window=256, windows=20, checkpoints=checkpoints)
+
+    fit(tones(seed=1))
+    with pytest.raises(dakit.RunError, match=cause):
+        fit([recording.replace(**change) for recording in tones(seed=1)])
+
+
+def test_resuming_notices_one_changed_row(tmp_path):
+    source, labels, target, _ = blobs(rows=900)
+    checkpoints = dakit.Checkpoints(tmp_path, resume=True)
+    dakit.fit("dann", source, target, labels=labels, steps=2, checkpoints=checkpoints)
+    target[1, 0] += 1
+    with pytest.raises(dakit.RunError, match="other target"):
+        dakit.fit("dann", source, target, labels=labels, steps=2, checkpoints=checkpoints)

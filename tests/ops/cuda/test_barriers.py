@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -47,14 +48,17 @@ def test_removing_any_barrier_is_noticed(emulator, monkeypatch, barrier):
 
 
 @pytest.mark.slow
-def test_the_kernels_are_clean_under_address_and_undefined_behaviour_sanitizers(driver):
+def test_the_kernels_are_clean_under_address_and_undefined_behaviour_sanitizers(driver, nvrtc):
     names = "libasan.so", "libstdc++.so"
     paths = [
         subprocess.check_output([*build.CXX, f"-print-file-name={name}"], text=True).strip() for name in names
     ]
     if paths[0] == names[0]:
         pytest.skip("the compiler has no libasan")
+    # The sanitizer's dlopen ignores NVRTC's own search path for its built-ins.
+    maps = Path("/proc/self/maps").read_text().split()
     environment = {
+        "LD_LIBRARY_PATH": ":".join({str(Path(word).parent) for word in maps if "libnvrtc" in word}),
         "LD_PRELOAD": " ".join(paths),
         "ASAN_OPTIONS": "detect_leaks=0",
         "DAKIT_EMULATION_FLAGS": "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all --param=asan-stack=0",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dakit.conditions import lacks
 from dakit.data import Recording, recording_faults, signal_faults, window_faults
 from dakit.engine.task import Data
 from dakit.familiarity import unfamiliar
@@ -100,7 +101,8 @@ def diagnose(model: "Model", data: Data, *, by_window: bool) -> Diagnosis:
         if not pooling:
             blocks.append(block)
             items.append(chunk.item)
-            starts += [] if chunk.start is None else [chunk.start]
+            if recordings and chunk.start is not None:
+                starts.append(chunk.start + recordings[chunk.item[0]].offset)
         elif chunk.item[0] == len(blocks):
             blocks.append(block.sum(0, keepdims=True))
         else:
@@ -131,6 +133,7 @@ def _doubts(model: "Model", chunk: "Chunk", recording: Recording | None) -> dict
         doubts[FLAT], doubts[CLIPPED] = window_faults(
             recording, chunk.start, form.shape[-1], form.sample_rate
         )
+        doubts["recording too short"] = np.full(len(chunk.item), model.is_too_short(recording))
     elif form.kind == "signal":
         doubts[FLAT], doubts[CLIPPED] = signal_faults(chunk.samples.numpy())
     else:
@@ -138,4 +141,7 @@ def _doubts(model: "Model", chunk: "Chunk", recording: Recording | None) -> dict
     doubts |= unfamiliar(model, chunk.samples, chunk.features)
     if own := getattr(model.learner, "doubts", None):
         doubts |= {warning: applies.numpy() for warning, applies in own(chunk.features).items()}
+    if recording is not None:
+        unknown = lacks(recording, model.details.get("conditions", {}))
+        doubts["no speed or bearing"] = np.full(len(chunk.item), unknown)
     return doubts

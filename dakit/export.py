@@ -18,6 +18,7 @@ from torch import Tensor, nn
 import dakit
 from dakit import evidence, runs
 from dakit.data import Bearing, Recording
+from dakit.diagnosis import diagnose
 from dakit.errors import DakitError, DakitWarning, RunError
 from dakit.files import require_replaceable, write_atomically
 from dakit.model import Model
@@ -53,7 +54,7 @@ def export_onnx(run: evidence.Run, path: str | Path) -> float:
     require_replaceable(file, "export", _is_export)
     model = evidence.model_of(run)
     feed = _examples(model)
-    expected = model.diagnose(_as_data(model, feed)).probabilities
+    expected = diagnose(model, _as_data(model, feed), by_window=False).probabilities
     try:
         graph = _convert(_Stage(model, lambda learner, inputs: learner(inputs).logits.softmax(1)), feed)
         difference = _difference(graph, feed, expected)

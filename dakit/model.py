@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from dakit import familiarity
+from dakit.conditions import complete, shared_by
 from dakit.data import Recording, resample, stream_windows
 from dakit.data.resampling import resampled_length
 from dakit.diagnosis import Diagnosis, diagnose
@@ -65,8 +66,23 @@ class Model:
 
     def read(self, data: Any) -> Data:
         """Anything that `fit` takes, as recordings, an array or a Dataset that suits this model."""
-        given = as_input(data, "The data", features=self.signature.kind == "table")
-        return given.in_columns(self.signature.columns, "The data")
+        return self.read_labelled(data, with_labels=False)[0]
+
+    def read_labelled(self, data: Any, *, with_labels: bool = True) -> tuple[Data, Any]:
+        """The same, with the labels that it carries, or None."""
+        form = self.signature
+        given = as_input(
+            data, "The data", with_labels=with_labels, features=form.kind == "table", columns=form.columns
+        )
+        items = given.in_columns(form.columns, "The data")
+        if isinstance(items, list):
+            items = complete(items, self.details.get("conditions", {}))
+        return items, given.labels
+
+    def is_too_short(self, recording: Recording) -> bool:
+        """Whether so much of the recording's one window is mirrored that its verdict is in doubt."""
+        share = getattr(self.learner.front_end, "shortest_share", 1.0)
+        return resampled_length(recording, self.signature.sample_rate) < share * self.signature.shape[-1]
 
     def scan(self, data: Data, *, windows: int | None = None) -> Iterator[Chunk]:
         """Run the model in bounded memory: on every row, or on each recording's consecutive windows.
@@ -92,9 +108,9 @@ class Model:
     ) -> Iterator[tuple[np.ndarray, Tensor, Conditions]]:
         """A recording as this model's windows, in batches, with their start times."""
         form, point = self.signature, operating_points([recording])
-        # A front end that chose a long window may bear a somewhat shorter recording, mirrored at its end.
-        length, share = form.shape[-1], getattr(self.learner.front_end, "shortest_share", 1.0)
-        if share * length <= (samples := resampled_length(recording, form.sample_rate)) < length:
+        # A front end that chose a long window bears a shorter recording, mirrored at its end.
+        length, samples = form.shape[-1], resampled_length(recording, form.sample_rate)
+        if hasattr(self.learner.front_end, "shortest_share") and 1 < samples < length:
             whole = resample(recording, form.sample_rate)
             recording = whole.replace(signal=np.pad(whole.read(), [(0, 0), (0, length - samples)], "reflect"))
         for starts, windows in stream_windows(
@@ -108,6 +124,8 @@ class Model:
         It learns what ordinary data looks like, and warns of a target whose class mix the method may not bear.
         """
         familiarity.review(self, task)
+        if self.learner.front_end.uses_conditions and isinstance(task.target, list):
+            self.details["conditions"] = shared_by(task.target)
 
     def diagnose(self, data: Any, *, windows: bool = False) -> Diagnosis:
         """A verdict for each recording or row; with `windows`, for each window."""

@@ -29,7 +29,8 @@ def test_ordinary_recordings_get_no_warning_and_the_mean_of_their_windows(model)
 
 def test_what_is_unlike_training_is_named_and_gets_low_confidence(model):
     (outer,) = simulate(RIG, ["outer"], seconds=2, seed=2)
-    (other,) = simulate(replace(RIG, resonances=(700,)), ["outer"], seconds=2)
+    (other,) = simulate(replace(RIG, resonances=(700,), rpm=300), ["outer"], seconds=2)
+    other = other.replace(rpm=10 * RIG.rpm)  # so that it shows the lines of no known defect
     signal = outer.read()
     odd = {
         "flat signal": outer.replace(signal=np.full(24_000, 3.0)),

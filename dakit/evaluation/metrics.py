@@ -9,7 +9,6 @@ import numpy as np
 
 from dakit.engine.task import fingerprints
 from dakit.errors import DakitWarning, DataError
-from dakit.inputs import as_input
 from dakit.model import Model
 
 
@@ -74,9 +73,8 @@ class Scores:
 
 def evaluate(model: Model, data: Any, labels: Any = None, *, windows: int | None = None) -> Scores:
     """Score every row, or each recording's consecutive windows (or `windows` evenly spaced ones)."""
-    given = as_input(data, "The data", with_labels=labels is None)
-    items = given.in_columns(model.signature.columns, "The data")
-    labels = given.labels if labels is None else labels
+    items, carried = model.read_labelled(data, with_labels=labels is None)
+    labels = carried if labels is None else labels
     if labels is None or any(label is None for label in labels):
         raise DataError(
             "Scoring needs a label for every recording or row. "
@@ -84,7 +82,7 @@ def evaluate(model: Model, data: Any, labels: Any = None, *, windows: int | None
         )
     if len(labels) != len(items):  # type: ignore[arg-type]
         raise DataError(f"There are {len(labels)} labels for {len(items)} samples.")  # type: ignore[arg-type]
-    classes, true = _class_numbers(model, labels.tolist() if hasattr(labels, "tolist") else list(labels))
+    classes, true = class_numbers(model, labels.tolist() if hasattr(labels, "tolist") else list(labels))
     pairs = [
         (true[chunk.item], chunk.logits.argmax(1).numpy()) for chunk in model.scan(items, windows=windows)
     ]
@@ -93,7 +91,8 @@ def evaluate(model: Model, data: Any, labels: Any = None, *, windows: int | None
 
 def seen_in_fit(model: Model, data: Any) -> list[str]:
     """A sentence for each side of the fit that some of this data was part of."""
-    digests = fingerprints(model.read(data))
+    with warnings.catch_warnings(action="ignore", category=DakitWarning):  # scoring has given them
+        digests = fingerprints(model.read_labelled(data)[0])
     roles = {
         "source": "training data, so the scores say nothing about new data",
         "target": "the target that the run adapted to (without labels), so new data may score lower",
@@ -107,7 +106,7 @@ def seen_in_fit(model: Model, data: Any) -> list[str]:
     return notes
 
 
-def _class_numbers(model: Model, labels: list[Any]) -> tuple[list[Any], np.ndarray]:
+def class_numbers(model: Model, labels: list[Any]) -> tuple[list[Any], np.ndarray]:
     """Labels are matched as text, since a file cannot say whether its 3 is a number."""
     classes = list(model.classes)
     position: dict[Any, int] = {str(label).casefold(): number for number, label in enumerate(classes)}

@@ -70,7 +70,7 @@ def _score_adapted_windows(model: Model, target: list[Recording]) -> metrics.Sco
     task = fitting.make_task(model, target)
     samples = model.learner.domains(task, model.signature)[1].samples
     label_of = {recording.fingerprint(): recording.label for recording in target}
-    classes, true = metrics._class_numbers(model, [label_of[each.fingerprint()] for each in task.recordings])
+    classes, true = metrics.class_numbers(model, [label_of[each.fingerprint()] for each in task.recordings])
     logits = torch.cat([model.outputs(*samples.take(index)).logits for index in samples.chunks()])
     return metrics.Scores.of(classes, true[samples.item], logits.argmax(1).numpy())
 

@@ -129,5 +129,12 @@ class SourceEvidence(nn.Module):
 
     def unheard_of(self, seen: Description) -> Tensor:
         """(n,): whether there are lines of a defect that no class of the source showed."""
-        never = (self.shown[:, 1:].amax(0) < 0.05).to(seen.scores.dtype)
-        return signature(seen)[:, 1:] @ never * seen.reach[:, 0] > 0.8
+        return _shows(seen, self.shown[:, 1:].amax(0) < 0.05)
+
+    def heard_of(self, seen: Description) -> Tensor:
+        """(n,): whether there are lines of a defect that marks some class of the source."""
+        return _shows(seen, self.shown[:, 1:].amax(0) > 0.3)
+
+
+def _shows(seen: Description, defects: Tensor) -> Tensor:
+    return signature(seen)[:, 1:] @ defects.to(seen.scores.dtype) * seen.reach[:, 0] > 0.8

@@ -15,10 +15,10 @@ from dakit_plugins.auto import notes
 from dakit_plugins.auto.description import Described, Description
 from dakit_plugins.auto.evidence import SourceEvidence
 from dakit_plugins.auto.judge import Judge
+from dakit_plugins.auto.stubs import USUAL_WINDOW, without_stubs
 from dakit_plugins.auto.study import can_describe, study
 from dakit_plugins.physics.front_ends import shortest_length
 
-_USUAL_WINDOW = 4096
 _OWN_SETTINGS = ("physics", "network_window")
 
 
@@ -47,6 +47,13 @@ class Auto(dakit.Learner):
     """bfloat16 trains it in mixed precision."""
 
     def fit(self, task: dakit.Task) -> dakit.Model:
+        usable = task if self.window else without_stubs(task)
+        model = self._fit(usable)
+        if left_out := len(task.recordings) - len(usable.recordings):
+            model.notes.append(f"Left out of the fit: {left_out} recording(s) far shorter than the rest.")
+        return model
+
+    def _fit(self, task: dakit.Task) -> dakit.Model:
         settings = {key: value for key, value in self.given.items() if key not in _OWN_SETTINGS}
         plain = dakit.create("methods", "source-only", **settings | self._network_framing(task)).fit(task)
         if not can_describe(plain.signature):
@@ -90,6 +97,10 @@ class Auto(dakit.Learner):
         """Warnings, each with the samples that it applies to."""
         return {"unlike any class in the source": self.judge.is_stranger(Description.unpack(features))}
 
+    def recognises(self, features: Tensor) -> Tensor:
+        """Whether each sample clearly shows the lines of a defect that the source has, however else it looks."""
+        return self.judge.source.heard_of(Description.unpack(features))
+
     def _assemble(self, network: dakit.Learner, shape: dakit.Shape, judge: Judge) -> None:
         assert self.network_window is not None
         del self.backbone  # the network has it
@@ -109,7 +120,7 @@ class Auto(dakit.Learner):
         if window := self.window or self.network_window:
             return {"window": window}
         room = shortest_length(task.recordings, self.sample_rate or dakit.data.common_rate(task.recordings))
-        return {"window": 2 ** int(math.log2(room))} if room < _USUAL_WINDOW else {}
+        return {"window": 2 ** int(math.log2(room))} if room < USUAL_WINDOW else {}
 
     def _learn_target(self, task: dakit.Task, model: dakit.Model) -> dakit.Model:
         def look(samples: Tensor, conditions: dakit.Conditions) -> Tensor:

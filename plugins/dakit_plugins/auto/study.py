@@ -15,7 +15,7 @@ from dakit_plugins.auto.evidence import SourceEvidence
 from dakit_plugins.physics.front_ends import shortest_length, window_for
 from dakit_plugins.physics.spectra import SHORTEST
 
-_SECONDS_WITHOUT_SPEED = 0.5  # a dozen turns of a common motor
+SECONDS_WITHOUT_SPEED = 0.5  # a dozen turns of a common motor
 _HISS = (0.0, 0.3, 1.0)  # white noise added to the source, relative to its own level
 
 
@@ -52,7 +52,7 @@ def study(
         if not (widen and isinstance(source, list)):
             return least
         rate = least.sample_rate
-        wanted = 2 ** math.ceil(math.log2(_SECONDS_WITHOUT_SPEED * rate)) if rate else 2 * least.shape[1]
+        wanted = 2 ** math.ceil(math.log2(SECONDS_WITHOUT_SPEED * rate)) if rate else 2 * least.shape[1]
         if side and rate:
             wanted = window_for(side, rate)
         room = 2 ** int(math.log2(shortest_length([*source, *target], rate)))

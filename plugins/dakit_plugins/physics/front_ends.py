@@ -13,10 +13,11 @@ import dakit
 from dakit_plugins.physics import signatures
 from dakit_plugins.physics.spectra import SHORTEST, demodulate, read_lines
 
+TURNS = 11.0
 _LONGEST = 2**19  # samples: eleven turns at 30 rpm and 24 kHz
 
 
-def window_for(recordings: Sequence[dakit.Recording], sample_rate: float, turns: float = 11.0) -> int:
+def window_for(recordings: Sequence[dakit.Recording], sample_rate: float, turns: float = TURNS) -> int:
     """A power of two that holds `turns` of the slowest shaft, unless some recording is too short."""
     slowest = min(recording.rpm or math.inf for recording in recordings)
     wanted = min(max(turns * 60 / slowest * sample_rate, SHORTEST), _LONGEST)
@@ -35,7 +36,7 @@ class _OrderFrontEnd(dakit.FrontEnd):
     needs: ClassVar[tuple[str, ...]] = ("sample_rate", "rpm")
     shortest_share: ClassVar[float] = 0.5
 
-    turns: Annotated[float, Field(gt=0)] = 11.0
+    turns: Annotated[float, Field(gt=0)] = TURNS
     """Turns of the slowest shaft that a window holds at least, where the recordings are long enough."""
 
     def framing(

@@ -110,12 +110,55 @@ def test_the_window_fits_the_shortest_recording(samples):
     assert np.isfinite(model.diagnose(target).probabilities).all()
 
 
-def test_a_recording_of_half_a_window_is_still_diagnosed_and_a_shorter_one_refused():
+def test_a_recording_of_half_a_window_is_still_diagnosed_and_a_shorter_one_flagged():
     model, new = fitted(*FAULTS), recorded(PLANT, FAULTS[:3], seed=2)
     half = model.signature.shape[1] // 2
     assert evaluate(model, [r.cut(0, half) for r in new]).accuracy == 1
-    with pytest.raises(dakit.DataError, match="fewer than one window"):
-        model.diagnose([new[0].cut(0, half - 1)])
+    assert model.diagnose([new[0].cut(0, half - 1), new[0]]).warnings == ["recording too short", ""]
+
+
+def test_one_stub_on_each_side_leaves_the_other_verdicts_alone():
+    source, target = recorded(RIG), recorded(PLANT, seed=1)
+    model = dakit.fit("auto", [*source, source[0].cut(50, 900)], [*target, target[0].cut(50, 900)], **QUICK)
+    assert toys.same_weights(model, fitted(*FAULTS))
+    assert "Left out of the fit: 2" in model.notes[-1]
+    assert model.details["verdicts"][-1]["warning"] == "recording too short"
+
+
+def test_recordings_without_speed_or_bearing_get_the_targets():
+    model, new = fitted(*FAULTS), recorded(PLANT, seed=2)
+    with pytest.warns(dakit.DakitWarning, match="so the target's is used"):
+        blind = model.diagnose(alterations.without_physics(new))
+    np.testing.assert_array_equal(blind.probabilities, model.diagnose(new).probabilities)
+
+
+def test_a_missing_speed_is_flagged_where_the_target_had_several():
+    target = [r.replace(rpm=r.rpm + number) for number, r in enumerate(recorded(PLANT, seed=1))]
+    model = dakit.fit("auto", recorded(RIG), target, **QUICK)
+    with pytest.warns(dakit.DakitWarning, match="--rpm"):
+        assert model.diagnose([target[1].replace(rpm=None), target[1]]).warnings == [
+            "no speed or bearing",
+            "",
+        ]
+
+
+def test_a_known_defect_that_appears_later_is_not_called_strange():
+    diagnosis = fitted("healthy").diagnose(recorded(PLANT, ("inner", "outer"), seed=2))
+    assert diagnosis.warnings == ["", ""]
+    assert diagnosis.confidence.min() > 0.8
+
+
+def test_a_sensor_that_only_hums_is_flagged_even_in_the_target():
+    target = recorded(PLANT, seed=1)
+    time = np.arange(target[0].samples) / target[0].sample_rate
+    hum = np.sin(2 * np.pi * 50 * time) + 0.02 * np.random.default_rng(0).normal(size=len(time))
+    model = dakit.fit("auto", recorded(RIG), [*target, target[0].replace(signal=hum)], **QUICK)
+    assert [row["warning"] for row in model.details["verdicts"]] == [""] * 4 + ["only a hum"]
+
+
+def test_a_windows_start_counts_from_the_beginning_of_the_file():
+    part = recorded(PLANT)[0].replace(start=1.0, stop=3.0)
+    assert fitted(*FAULTS).diagnose(part, windows=True).start[0] == 1.0
 
 
 def test_a_slow_machine_gets_a_long_window_from_a_simulated_source():

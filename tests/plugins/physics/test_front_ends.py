@@ -36,5 +36,5 @@ def test_a_missing_fact_is_named_in_fitting_and_in_predicting(name, missing):
     with pytest.raises(dakit.DataError, match=missing):
         dakit.fit("source-only", lacking, front_end=name)
     model = dakit.fit("source-only", whole, front_end=name, steps=20, windows=8, batch_size=8)
-    with pytest.raises(dakit.DataError, match=missing):
-        model.diagnose(lacking)
+    with pytest.warns(dakit.DakitWarning, match=f"no {missing}, so the target's is used"):
+        assert (model.diagnose(lacking).probabilities == model.diagnose(whole).probabilities).all()

@@ -130,6 +130,15 @@ class Configurable:
         return type(self)(**{**self.given, **changes})
 
 
+def dotted(tables: dict[str, Any]) -> dict[str, Any]:
+    """Settings from TOML, where a part is a table: `name` chooses it, and the other keys are its own settings."""
+    return {
+        key if inner == "name" else f"{key}.{inner}": value
+        for key, table in tables.items()
+        for inner, value in (table if isinstance(table, dict) else {"name": table}).items()
+    }
+
+
 _declared: dict[type, dict[str, Setting]] = {}
 
 

@@ -68,17 +68,15 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
 
 def read_config(file: Path) -> dict[str, Any]:
     """Settings from TOML. A part is a table, such as [backbone] with name = "mlp" and that part's settings."""
+    from dakit.component import dotted
+
     try:
         content = tomllib.loads(file.read_text("utf-8-sig"))
     except ValueError as error:
         raise SettingsError(
             f"{file} is not a TOML file of settings, such as steps = 300: {error}."
         ) from error
-    settings = {}
-    for key, value in content.items():
-        table = value if isinstance(value, dict) else {"name": value}
-        settings.update({key if inner == "name" else f"{key}.{inner}": v for inner, v in table.items()})
-    return settings
+    return dotted(content)
 
 
 def read_data(

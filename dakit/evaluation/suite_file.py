@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 
 import dakit.data
+from dakit.component import dotted
 from dakit.errors import SettingsError, suggest
 from dakit.evaluation.suite import Labelled, Suite, Transfer, every_pair
 
@@ -45,7 +46,7 @@ class FileSuite(Suite):
         vars(self).update(self._described.model_dump(include={"methods", "headline", "caveat", "published"}))
 
     def tasks(self) -> dict[str, Transfer]:
-        described, settings = self._described, _dotted(self._described.settings)
+        described, settings = self._described, dotted(self._described.settings)
         tasks = {}
         for name, task in described.tasks.items():
             sources = [task.source] if isinstance(task.source, str) else task.source
@@ -75,13 +76,3 @@ def _read_description(file: Path) -> _Description:
         raise SettingsError(f"{file} is not a suite. {'. '.join(faults)}. Its keys are: {keys}.") from None
     except ValueError as error:
         raise SettingsError(f"{file} is not a TOML file: {error}.") from None
-
-
-def _dotted(settings: dict[str, Any]) -> dict[str, Any]:
-    """TOML reads `backbone.hidden = 9` as a table. As in a --config file, the key `name` chooses the part."""
-    tables = {key: value if isinstance(value, dict) else {"name": value} for key, value in settings.items()}
-    return {
-        key if inner == "name" else f"{key}.{inner}": value
-        for key, table in tables.items()
-        for inner, value in table.items()
-    }

@@ -25,7 +25,7 @@ def spy(look):
 
 def test_the_history_has_every_term_and_scheduler_value():
     history = fit_blobs("dann", lr_schedule="annealing").history
-    assert history.keys() == {"source", "alignment", "schedule", "lr_schedule"}
+    assert history.keys() == {"source", "adaptation", "schedule", "lr_schedule"}
     np.testing.assert_allclose(history["lr_schedule"], (1 + 10 * np.arange(12) / 12) ** -0.75, rtol=1e-6)
 
 
@@ -137,4 +137,4 @@ def test_tensorboard_gets_the_history(tmp_path):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
     history = fit_blobs(callbacks=[TensorBoard(tmp_path)]).history
     logged = events.EventAccumulator(str(tmp_path / "DANN")).Reload()
-    assert [event.value for event in logged.Scalars("alignment")] == history["alignment"].tolist()
+    assert [event.value for event in logged.Scalars("adaptation")] == history["adaptation"].tolist()

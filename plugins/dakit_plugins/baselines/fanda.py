@@ -4,7 +4,6 @@ import torch
 from torch import nn
 
 import dakit
-from dakit.nn import scale_gradient
 from dakit_plugins.methods.dann import DANN
 from dakit_plugins.parts.losses import Adversarial
 
@@ -17,12 +16,10 @@ class FANDA(DANN):
         self.by_class = nn.ModuleList(Adversarial().build(shape.features) for _ in range(shape.classes))
 
     def losses(self, source: dakit.SourceBatch, target: dakit.Batch) -> dakit.Losses:
-        strength = self.weight * self.schedule(self.progress, dakit.Observation.of(source, target))
-        features = [scale_gradient(batch.features, strength) for batch in (source, target)]
-        weights = (source.weights, target.weights)
+        sides = self.sides(source, target)
         of_source, of_target = (
-            batch.logits.detach().softmax(1).T[:, :, None] * side
-            for batch, side in zip((source, target), features, strict=True)
+            side.logits.detach().softmax(1).T[:, :, None] * side.features for side in sides
         )
+        weights = (source.weights, target.weights)
         by_class = [loss(of_source[c], of_target[c], *weights) for c, loss in enumerate(self.by_class)]
-        return {"alignment": self.loss(*features, *weights), "by_class": torch.stack(by_class).mean()}
+        return {"adaptation": self.loss.between(*sides), "by_class": torch.stack(by_class).mean()}

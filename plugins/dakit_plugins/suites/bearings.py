@@ -8,9 +8,6 @@ from dakit.evaluation import Suite, Transfer, every_pair
 _SHORTENED = "The notes column of results.csv names any shortened or substituted healthy file."
 _SAME_BEARINGS = "Both sides have the same physical bearings."
 
-# Chosen by its scores across loads. Short windows blur the spectral lines that move with speed.
-_TUNED = "drda:front_end=log-spectrum,window=1024,label_smoothing=0.1,batch_size=32,steps=500"
-
 _LOCATION_TASKS = ("drive0-to-fan0", "fan0-to-drive0", "drive3-to-fan3", "fan3-to-drive3")
 _DRDA_TABLE_3 = {
     "source-only": (69.85, 44.70, 67.07, 75.83),
@@ -43,7 +40,7 @@ class CwruLocation(Suite):
 class CwruLoad(Suite):
     """The A2CNN paper's six tasks among CWRU's loads of 1, 2 and 3 hp, with ten classes."""
 
-    methods: ClassVar[Sequence[str]] = ("svm", "mlp", "dnn", "adabn", "a2cnn:untied=0", "a2cnn", _TUNED)
+    methods: ClassVar[Sequence[str]] = ("svm", "mlp", "dnn", "adabn", "a2cnn:untied=0", "a2cnn")
     published: ClassVar = {
         "adabn": {"mean": 95.95},
         "a2cnn:untied=0": {"1hp-to-2hp": 99.86, "2hp-to-1hp": 97.89},

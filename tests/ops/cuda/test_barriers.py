@@ -56,6 +56,7 @@ def test_the_kernels_are_clean_under_address_and_undefined_behaviour_sanitizers(
     if paths[0] == names[0]:
         pytest.skip("the compiler has no libasan")
     # The sanitizer's dlopen ignores NVRTC's own search path for its built-ins.
+    nvrtc.nvrtcVersion()  # loads it
     maps = Path("/proc/self/maps").read_text().split()
     environment = {
         "LD_LIBRARY_PATH": ":".join({str(Path(word).parent) for word in maps if "libnvrtc" in word}),

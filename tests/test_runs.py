@@ -2,12 +2,14 @@ import errno
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from torch import nn
 
 import dakit
+from dakit import evidence
 from tests.toys import blobs, fit_blobs, tones
 
 ROWS = blobs()[2]
@@ -121,3 +123,19 @@ def test_an_own_backbone_is_asked_for_and_never_stored(tmp_path):
         dakit.load(tmp_path)
     loaded = dakit.load(tmp_path, backbone=nn.Linear(6, 4))
     np.testing.assert_array_equal(loaded.predict_proba(ROWS), model.diagnose(ROWS).probabilities)
+
+
+SAVED = Path(__file__).parent / "saved_runs"
+
+
+@pytest.mark.parametrize(("name", "expected"), json.loads((SAVED / "probabilities.json").read_text()).items())
+def test_a_run_in_a_released_format_opens_whole_and_predicts_as_it_did(name, expected):
+    """These runs, on simulated data, are never regenerated. If one fails, write a migration."""
+    model = dakit.load(SAVED / name).model_
+    kept = evidence.examples(model, "target")
+    np.testing.assert_allclose(
+        model.outputs(kept.samples, kept.conditions).logits.softmax(1), expected, atol=1e-4
+    )
+    assert model.history
+    assert model.details["verdicts"]
+    assert model.diagnose(kept.samples.numpy()).warnings

@@ -43,12 +43,12 @@ def review(model: "Model", task: Task) -> None:
     if source is None or not learner.needs_target or any(getattr(p, "any_class_mix", False) for p in parts):
         return
     if _lacks_variety(model, task, source, target) if _by_spectrum(model) else _leans(model, task):
-        warnings.warn(
+        message = (
             "The target's class mix looks unlike the source's. This method aligns the two as if they were "
-            "alike, which can force samples into the wrong classes. The method auto assumes no class mix.",
-            DakitWarning,
-            stacklevel=4,
+            "alike, which can force samples into the wrong classes. The method auto assumes no class mix."
         )
+        model.details.setdefault("warnings", []).append(message)
+        warnings.warn(message, DakitWarning, stacklevel=4)
 
 
 def _with_whole_windows(task: Task, form: Signature) -> Task:

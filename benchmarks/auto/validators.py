@@ -8,11 +8,12 @@ import pandas
 import dakit
 from dakit.evaluation import evaluate
 
+USUAL_BETA = {"momentum": 0.9}
 CANDIDATES = {
     "source-only": ("source-only", {}),
-    "dann": ("dann", {}),
-    "dann, even-clusters": ("dann", {"reweighter": "even-clusters"}),
-    "dann, class-mix": ("dann", {"reweighter": "class-mix"}),
+    "dann": ("dann", USUAL_BETA),
+    "dann, even-clusters": ("dann", {**USUAL_BETA, "reweighter": "even-clusters"}),
+    "dann, class-mix": ("dann", {**USUAL_BETA, "reweighter": "class-mix"}),
 }
 
 

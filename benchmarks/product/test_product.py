@@ -74,6 +74,8 @@ def test_predicting_a_long_recording(timed, size, rigs, tmp_path):
 @pytest.mark.parametrize("name", REGISTRY.methods.names())
 def test_method(timed, size, name):
     source, labels, target = inputs.table(size)
+    if name == "loudness":
+        source, target = source[:, None], target[:, None]
     settings = {"steps": 50} if hasattr(REGISTRY.methods.get(name), "steps") else {}
     domains = np.arange(len(labels)) % 2
 

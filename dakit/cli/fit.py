@@ -71,7 +71,7 @@ def fit(
         return show(f"Nothing to resume: the fit in {out} has finished. To fit again, pass --overwrite.")
     runs.require_free(out, overwrite=overwrite or resume)
 
-    def read(spec: str, *own: Any, **how: bool) -> Any:
+    def read(spec: str, *own: Any, **how: Any) -> Any:
         shared = (sample_rate, rpm, channel, bearing, label_column)
         values: list[Any] = [
             common if mine is None else mine for mine, common in zip((*own, None), shared, strict=True)

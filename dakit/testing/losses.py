@@ -34,7 +34,9 @@ def check_loss(loss: Any, /, *, distance: bool = False, paired: bool = False, **
     def built() -> Loss:
         torch.manual_seed(0)
         loss = subject.new()
-        return loss.build(WIDTH) if paired else loss.build_for(WIDTH, problems.CLASSES)
+        if paired and isinstance(loss, AlignmentLoss):
+            return loss.build(WIDTH)
+        return loss.build_for(WIDTH, problems.CLASSES)
 
     def evaluate(*sides: Side) -> tuple[Tensor, ...]:
         """A fresh loss's value, and its gradients on the features and logits of each side."""

@@ -52,7 +52,7 @@ own-python:
 
 .venv/has-dakit: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(INSTALL) setuptools pybind11 ninja
+	$(INSTALL) --upgrade setuptools pybind11 ninja
 	$(INSTALL_DAKIT) .
 	touch $@
 

@@ -23,7 +23,8 @@ def changed(before, after):
 
 @pytest.mark.parametrize("name", ONE_LOSS)
 def test_zero_weight_gives_the_network_that_dann_has_at_zero_weight(name):
-    ours, plain = (fit_blobs(each, weight=0, batch_norm="joint", steps=4) for each in (name, "dann"))
+    alike = {"weight": 0, "batch_norm": "joint", "steps": 4}
+    ours, plain = fit_blobs(name, **alike), fit_blobs("dann", momentum=dakit.Method.momentum, **alike)
     assert not {name for name in changed(plain, ours) if not name.startswith("loss.")}
 
 

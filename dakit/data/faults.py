@@ -10,7 +10,7 @@ from dakit.data.recording import Recording
 _STUCK_SHARE = 0.98  # a dead channel may still flicker by one step
 _MIN_CLIPPED = 6  # fewer samples than this share an extreme value by chance
 _BAND = 0.005  # of the range: the values that count as an extreme's neighbours
-_PILE_UP = 3  # a quantised sine has up to 1 / (√2 - 1) times as many samples at its top as one step below
+_PILE_UP = 5  # a quantised sine can have four times as many samples at its top as at any step just below
 _BLOCK = 4096
 
 
@@ -39,7 +39,7 @@ def signal_faults(windows: ArrayLike) -> Faults:
     for extreme, count in ((top, at_top), (bottom, at_bottom)):
         if (suspect := np.flatnonzero((count >= _MIN_CLIPPED) & ~flat)).size:
             depth = np.abs(rows[suspect].astype(np.float64) - extreme[suspect])
-            clipped[suspect] |= count[suspect] >= _MIN_CLIPPED + _PILE_UP * _neighbours(depth)
+            clipped[suspect] |= count[suspect] >= _MIN_CLIPPED + _PILE_UP * _repeats_inside(depth)
     return Faults(*(flags.reshape(-1, channels).any(axis=1) for flags in (flat, clipped & ~flat)))
 
 
@@ -47,11 +47,13 @@ def _count(mask: NDArray[np.bool_]) -> NDArray[Any]:
     return mask.view(np.uint8).sum(axis=1, dtype=np.int32)
 
 
-def _neighbours(depth: NDArray[np.float64]) -> NDArray[Any]:
-    """How many samples lie just inside an extreme: within a thin band, or at the next quantisation step."""
+def _repeats_inside(depth: NDArray[np.float64]) -> NDArray[Any]:
+    """How often chance repeats a value just inside an extreme: in a thin band, or at the next quantisation step."""
     inside = depth > 0
     step = depth.min(axis=1, keepdims=True, where=inside, initial=np.inf)
-    return _count(inside & (depth <= np.maximum(step, _BAND * depth.max(axis=1, keepdims=True))))
+    near = inside & (depth <= np.maximum(step, _BAND * depth.max(axis=1, keepdims=True)))
+    counts = (np.unique(row[chosen], return_counts=True)[1] for row, chosen in zip(depth, near, strict=True))
+    return np.array([count.max(initial=1) - 1 for count in counts])
 
 
 def window_faults(recording: Recording, starts: ArrayLike, length: int, sample_rate: float | None) -> Faults:

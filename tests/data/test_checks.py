@@ -45,6 +45,13 @@ def test_clipped_windows_are_flagged(windows):
     assert not flat.any()
 
 
+@pytest.mark.parametrize("steps", [1e4, 1e7])
+def test_six_samples_on_a_rail_are_enough_however_near_the_next_ones_lie(steps):
+    windows = np.round(noise(100, 12_000) * steps)
+    rails = np.sort(windows)[:, [5, -6]].T[..., None]
+    assert signal_faults(windows.clip(*rails)).clipped.all()
+
+
 def test_flat_windows_are_flagged_even_if_they_flicker():
     flat, clipped = signal_faults(
         np.stack([np.zeros(4096), np.full(4096, 2.5), 7 + (TIME % 500 == 0), noise(4096)])
@@ -115,9 +122,11 @@ def test_tables_must_agree_in_width_and_in_kind():
 @pytest.mark.parametrize("spec", ["cwru:end=drive", "cwru:end=fan,diameter=7", "uestc", "hit-sm"])
 def test_real_recordings_raise_no_false_alarm(real_data, spec):
     recordings = load(spec)
-    assert check(recordings, window=4096) == []
+    # 13 samples of this file lie on the recorder's 10 V rail.
+    overloaded = ["uestc/Data/I_1400/I_1400_1.mat"] if spec == "uestc" else []
+    assert [problem.recording.path for problem in check(recordings, window=4096)] == overloaded
     for each in recordings:
         for length in (1024, 4096):
             flagged = sum(np.sum(signal_faults(windows)) for _, windows in stream_windows(each, length))
             # This file has a true dropout, in which two values alternate for about 0.1 s.
-            assert flagged == ((each.path, length) == ("cwru/283.mat", 1024)), each
+            assert flagged == 2 * ((each.path, length) == ("cwru/283.mat", 1024)), each

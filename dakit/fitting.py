@@ -12,6 +12,7 @@ import numpy as np
 import dakit.data
 from dakit import evidence, runs
 from dakit.data import Recording, Table
+from dakit.data.channel_order import channel_names, in_channel_order
 from dakit.engine import distributed
 from dakit.engine.callbacks import Callback
 from dakit.engine.checkpoints import Checkpoints
@@ -67,6 +68,8 @@ def fit(
         model = learner.fit(task)
         model.requested = learner if type(learner) is not type(model.learner) else None
         model.details["fitted_on"] = fitted_on
+        if channels := _channels(source):
+            model.details["channels"] = channels
         model.review(task)
         assert isinstance(seen, Input)
         evidence.keep(model, task, seen.in_columns(task.columns, "The target"))
@@ -118,7 +121,20 @@ def _read_sides(source: Any, target: Any, with_labels: bool, seed: int) -> tuple
         if not isinstance(recordings, list):
             raise DataError("A simulated source needs a target of recordings, with their speed and bearing.")
         source = as_input(simulate_like(recordings, seed), "The simulated source")
-    return source, target
+    channels = _channels(source)
+    return _arranged(source, channels), _arranged(target, channels)
+
+
+def _channels(source: Input | Model) -> list[str]:
+    if isinstance(source, Model):
+        return list(source.details.get("channels", []))
+    return channel_names(source.data[0]) if isinstance(source.data, list) else []
+
+
+def _arranged(side: Any, channels: list[str]) -> Any:
+    if isinstance(side, Input) and isinstance(side.data, list):
+        return replace(side, data=in_channel_order(side.data, channels))
+    return side
 
 
 def _check_recordings(learner: Learner, source: Input | Model, target: Input | None) -> None:
@@ -137,7 +153,7 @@ def _check_recordings(learner: Learner, source: Input | Model, target: Input | N
     ]
     problems = dakit.data.check(*sides, window=learner.window, sample_rate=learner.sample_rate)
     if any(problem.fatal for problem in problems):
-        raise DataError("\n".join(problem.message for problem in problems))
+        raise DataError("\n".join(dict.fromkeys(problem.message for problem in problems)))
     for problem in problems:
         warnings.warn(problem.message, DakitWarning, stacklevel=3)
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from dakit import familiarity
 from dakit.conditions import complete, shared_by
 from dakit.data import Recording, resample, stream_windows
+from dakit.data.channel_order import in_channel_order
 from dakit.data.resampling import resampled_length
 from dakit.diagnosis import Diagnosis, diagnose
 from dakit.engine.samples import Signature, conditions_of, operating_points, samples_of
@@ -76,6 +77,7 @@ class Model:
         )
         items = given.in_columns(form.columns, "The data")
         if isinstance(items, list):
+            items = in_channel_order(items, self.details.get("channels", []))
             items = complete(items, self.details.get("conditions", {}))
         return items, given.labels
 

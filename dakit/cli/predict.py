@@ -1,3 +1,4 @@
+import csv
 import io
 import sys
 from pathlib import Path
@@ -7,6 +8,9 @@ import typer
 
 from dakit.cli import options
 from dakit.cli.output import show, tell
+from dakit.errors import RunError
+
+_LONGEST_HEADER = 2**16  # characters
 
 
 def predict(
@@ -24,10 +28,11 @@ def predict(
     """Diagnose each recording in DATA, as CSV."""
     from dakit import runs
     from dakit.data import write_csv
+    from dakit.data.output import VERDICT_COLUMNS
     from dakit.files import require_replaceable, write_atomically
 
     if out:
-        require_replaceable(out, "prediction", _holds_predictions)
+        require_replaceable(out, "prediction", lambda file: tuple(_header_of(file)[:3]) == VERDICT_COLUMNS)
     model = runs.load(run)
     is_table = model.signature.kind == "table"
     loaded = options.read_data(
@@ -37,6 +42,7 @@ def predict(
     text = io.StringIO(newline="")
     write_csv(diagnosis.rows(path=data), text)
     if out:
+        _require_nothing_added(out, _header(text.getvalue()))
         write_atomically(out, text.getvalue().encode())
     elif sys.stdout.isatty():
         show(text.getvalue().replace("\r\n", "\n").rstrip())
@@ -48,6 +54,20 @@ def predict(
         )
 
 
-def _holds_predictions(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return b"path,label,confidence" in stream.read(32)
+def _header(text: str) -> list[str]:
+    return next(csv.reader(io.StringIO(text[:_LONGEST_HEADER], newline="")), [])
+
+
+def _header_of(file: Path) -> list[str]:
+    with file.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
+        return _header(stream.read(_LONGEST_HEADER))
+
+
+def _require_nothing_added(file: Path, columns: list[str]) -> None:
+    """Earlier verdicts can be made again, but not the notes that someone wrote beside them."""
+    earlier = _header_of(file) if file.is_file() else []
+    ours = {*columns, "start", "channel", "row"}
+    if added := [name for name in earlier if name not in ours and not name.startswith("p_")]:
+        raise RunError(
+            f"{file} has columns that would be lost: {', '.join(added)}. Choose another name, or delete it first."
+        )

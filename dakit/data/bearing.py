@@ -22,6 +22,10 @@ class Bearing:
         for name, value in zip(FREQUENCIES, astuple(self), strict=True):
             if value is not None and not 0 < value < math.inf:
                 raise DataError(f"{name} must be a positive multiple of shaft speed, not {value}.")
+        if self.bpfi < self.bpfo:
+            raise DataError(
+                f"bpfi ({self.bpfi:g}) is below bpfo ({self.bpfo:g}), which no bearing has. Are they swapped?"
+            )
         if self.ftf is not None and self.ftf >= 1:
             raise DataError(
                 f"ftf is {self.ftf}, but a cage turns slower than its shaft. "

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dakit.data.axes import TIME_NAMES, Axis, as_axis
 from dakit.data.limits import limit_channels
-from dakit.data.notation import RATE_NAMES, SPEED_NAMES, key, split_unit, stated_rate, stated_rpm
+from dakit.data.notation import RATE_NAMES, SPEED_NAMES, key, names_speed, split_unit, stated_rate, stated_rpm
 from dakit.data.signals import LazySignal, Signal
 from dakit.errors import DataError
 
@@ -84,10 +84,11 @@ def interpret(
             # Further right, an unnamed column that rises unevenly is more likely a temperature than a time.
             flaw = None if axis.kind == "unknown" and position else axis.flaw
             axes[position] = replace(axis, flaw=column.flaw or flaw)
-        elif (
-            SPEED_NAMES.fullmatch(base) or (RATE_NAMES.fullmatch(base) and np.ptp(head) == 0) or unit == "rpm"
-        ):
-            facts[f"rpm ({unit})" if unit == "rpm" else leaf] = float(np.median(head))
+        elif names_speed(leaf) or (RATE_NAMES.fullmatch(base) and np.ptp(head) == 0):
+            plain = unit and names_speed(leaf) and not SPEED_NAMES.fullmatch(base)
+            facts[f"rpm ({unit})" if plain else leaf] = float(np.median(head))
+            signals[position] = replace(column, auxiliary=True)
+        elif base == "speed" and head.min() >= 0:  # a vibration's velocity would swing about zero
             signals[position] = replace(column, auxiliary=True)
         else:
             signals[position] = column

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dakit.data.bearing import FREQUENCIES, GEOMETRY, Bearing
-from dakit.data.notation import MISSING, RATE_NAMES, SPEED_NAMES, parse_quantity, split_unit
+from dakit.data.notation import MISSING, RATE_NAMES, UNITS, key, names_speed, parse_quantity, split_unit
 from dakit.data.output import write_csv
 from dakit.data.recording import Recording
 from dakit.data.sheet import LABEL_NAMES, PATH_NAMES, Sheet, text_of
@@ -63,10 +63,9 @@ def _known_columns(sheet: Sheet, label_column: str | None = None) -> dict[str, i
     found["path"] = sheet.find(PATH_NAMES)
     found["label"] = sheet.find([label_column, *LABEL_NAMES] if label_column else LABEL_NAMES)
     for index, heading in enumerate(sheet.names):
-        base, unit = split_unit(heading)
-        if found["sample_rate"] is None and RATE_NAMES.fullmatch(base):
+        if found["sample_rate"] is None and RATE_NAMES.fullmatch(key(heading)):
             found["sample_rate"] = index
-        if found["rpm"] is None and (SPEED_NAMES.fullmatch(base) or unit == "rpm"):
+        if found["rpm"] is None and names_speed(heading):
             found["rpm"] = index
     return {name: index for name, index in found.items() if index is not None}
 
@@ -106,6 +105,8 @@ def manifest_rows(sheet: Sheet, file: Path, name: str, label_column: str | None)
 
 
 def _quantity(field: str, cell: Any, heading: str, decimal: str | None) -> float:
+    if field in FREQUENCIES and split_unit(heading)[1] in UNITS["speed"]:
+        raise DataError(f"{heading} must be a multiple of shaft speed. Divide it by that, and drop the unit.")
     try:
         cell = cell.strip() if isinstance(cell, str) else cell
         return parse_quantity(cell, _QUANTITIES[field], split_unit(heading)[1], decimal)

@@ -54,6 +54,12 @@ def key(name: str) -> str:
     return split_unit(name)[0]
 
 
+def names_speed(name: str) -> bool:
+    """Whether a heading means shaft speed. Without a unit, plain "speed" could be a velocity."""
+    base, unit = split_unit(name)
+    return bool(SPEED_NAMES.fullmatch(base)) or unit == "rpm" or (base == "speed" and unit in UNITS["speed"])
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that most of these cells prove. 1,234 proves nothing."""
     marks = {".": 0, ",": 0}

@@ -65,8 +65,8 @@ class Recording:
         self.offset = offset
         self.metadata = dict(metadata or {})
         self.file = file
-        self.sample_rate = _positive(sample_rate, "sample_rate")
-        self.rpm = _positive(rpm, "rpm")
+        self.sample_rate = positive(sample_rate, "sample_rate")
+        self.rpm = positive(rpm, "rpm")
         described = Bearing.from_fields(
             bpfo=bpfo,
             bpfi=bpfi,
@@ -166,7 +166,7 @@ class Recording:
         return f"Recording({self.channels} x {self.samples}{fields})"
 
 
-def _positive(value: float | None, name: str) -> float | None:
+def positive(value: float | None, name: str) -> float | None:
     if value is None:
         return None
     if isinstance(value, str) or not 0 < value < math.inf:

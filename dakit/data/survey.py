@@ -16,8 +16,9 @@ from dakit.data.features import array_table, sheet_table
 from dakit.data.folders import could_be_recording, folder_rows
 from dakit.data.labels import labels_of, respellings
 from dakit.data.manifest import Row, is_manifest, manifest_rows
+from dakit.data.output import VERDICT_COLUMNS
 from dakit.data.reader import ArrayReader, TableReader, channels_of, reading
-from dakit.data.recording import Recording, Table
+from dakit.data.recording import Recording, Table, positive
 from dakit.data.sheet import LABEL_NAMES, Sheet, sheet_channels
 from dakit.data.signals import Allowance
 from dakit.errors import DataError, suggest
@@ -47,6 +48,10 @@ class Survey:
     problems: list[Problem] = field(default_factory=list)
     has_parts: bool = False  # whether any recording is only a part of its file
     _allowance: Allowance = field(default_factory=lambda: Allowance(LOAD_BUDGET))
+
+    def __post_init__(self) -> None:
+        positive(self.sample_rate, "The sampling rate")
+        positive(self.rpm, "The rpm")
 
     @property
     def data(self) -> list[Recording] | Table:
@@ -207,6 +212,9 @@ class Survey:
             if not isinstance(reader, TableReader):
                 return reader.channels(row.file)
             sheets = reader.sheets(row.file)
+            if not row.origin and any(tuple(sheet.names[:3]) == VERDICT_COLUMNS for sheet in sheets):
+                self._note(f"Skipped {row.path}, which holds predictions.")
+                return None
             if not row.origin and any(is_manifest(sheet) for sheet in sheets):
                 self._note(f"Skipped the manifest {row.path}. To use it, give it in place of the folder.")
                 return None

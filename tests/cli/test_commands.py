@@ -184,3 +184,13 @@ def test_evaluate_reads_a_table_as_its_run_did(cli):
     assert cli("fit t.csv t.csv --out run --set steps=25 --label-column state").status == 0
     assert "Scoring needs a label" in cli("evaluate run t.csv").err
     assert json.loads(cli("evaluate run t.csv --label-column state --json").out)["accuracy"] == 1
+
+
+def test_notes_beside_earlier_verdicts_are_not_overwritten(cli, manifests):
+    assert [cli(line).status for line in (FIT, "predict run test.csv --out verdicts.csv")] == [0, 0]
+    header, *rows = Path("verdicts.csv").read_text().splitlines()
+    Path("verdicts.csv").write_text(
+        annotated := "\n".join([f"{header},checked", *(f"{row},yes" for row in rows)])
+    )
+    assert "would be lost: checked" in cli("predict run test.csv --out verdicts.csv").err
+    assert Path("verdicts.csv").read_text() == annotated

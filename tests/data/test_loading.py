@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import openpyxl
 import pytest
@@ -202,3 +204,36 @@ def test_cells_shifted_by_unquoted_decimal_commas_are_refused(folder):
 def test_semicolons_in_free_text_do_not_split_a_manifest(folder):
     (recording,) = load_text(folder, "path,note\ndata/inner/a.npy,noisy; greased\n")
     assert recording.metadata == {"note": "noisy; greased"}
+
+
+def test_predictions_saved_beside_the_recordings_are_skipped(tmp_path):
+    np.save(tmp_path / "a.npy", np.sin(np.arange(500.0)))
+    (tmp_path / "out.csv").write_text("path,label,confidence,p_a,p_b,p_c,p_d\na.npy,a,0.7,0.7,0.1,0.1,0.1\n")
+    with pytest.warns(DakitWarning, match="holds predictions"):
+        assert [Path(recording.path).name for recording in load(tmp_path)] == ["a.npy"]
+
+
+@pytest.mark.parametrize(("heading", "rpm"), [("speed", None), ("Speed (Hz)", 1500), ("speed [1/min]", 25)])
+def test_a_speed_column_is_not_the_signal_and_gives_the_rpm_only_with_a_unit(tmp_path, heading, rpm):
+    rows = "".join(f"{np.sin(n):.4f},25\n" for n in range(500))
+    (tmp_path / "a.csv").write_text(f"accel,{heading}\n{rows}")
+    (tmp_path / "m.csv").write_text(f"path,{heading}\nb.npy,25\n")
+    np.save(tmp_path / "b.npy", np.sin(np.arange(500.0)))
+    assert [(r.channel, r.rpm) for r in load(tmp_path / "a.csv")] == [("accel", rpm)]
+    assert load(tmp_path / "m.csv")[0].rpm == rpm
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "cause"),
+    [("bpfo,bpfi", "5.4,3.6", "swapped"), ("BPFO (Hz),BPFI (Hz)", "107,162", "multiple of shaft speed")],
+)
+def test_bearing_figures_that_cannot_be_right_are_refused(tmp_path, columns, cells, cause):
+    np.save(tmp_path / "a.npy", np.sin(np.arange(500.0)))
+    (tmp_path / "m.csv").write_text(f"path,{columns}\na.npy,{cells}\n")
+    with pytest.raises(DataError, match=cause):
+        load(tmp_path / "m.csv")
+
+
+def test_a_wrong_option_is_reported_once(tmp_path):
+    with pytest.raises(DataError, match=r"^The rpm must be a positive number, not 0\.$"):
+        load(tmp_path, rpm=0)

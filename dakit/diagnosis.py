@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 
 FLAT = "flat signal"
 CLIPPED = "clipped signal"
+DIVIDED = "windows disagree"
+_SURE = 0.9  # the probability from which a window stands for its class
+_DISSENT = (
+    3,
+    0.1,
+)  # so many such windows, and this share of all, show a second state and not a stray verdict
 
 
 @dataclass(frozen=True)
@@ -95,9 +101,11 @@ def diagnose(model: "Model", data: Data, *, by_window: bool) -> Diagnosis:
     items, starts, doubts = [], [], {}
     for chunk in model.scan(data):
         doubts = _doubts(model, chunk, recordings[chunk.item[0]] if recordings else None)
-        # For each sample: its probabilities, whether each warning applies, and a count of 1.
+        # For each sample: its probabilities, which it is sure of, whether each warning applies, and a count of 1.
         probabilities = chunk.logits.double().softmax(1).numpy()
-        block = np.column_stack([probabilities, *doubts.values(), np.ones(len(probabilities))])
+        block = np.column_stack(
+            [probabilities, probabilities > _SURE, *doubts.values(), np.ones(len(probabilities))]
+        )
         if not pooling:
             blocks.append(block)
             items.append(chunk.item)
@@ -109,7 +117,7 @@ def diagnose(model: "Model", data: Data, *, by_window: bool) -> Diagnosis:
             blocks[-1] += block.sum(0)
     totals = np.concatenate(blocks)
     means = totals[:, :-1] / totals[:, -1:]
-    probabilities, shares = means[:, :classes], means[:, classes:]
+    probabilities, sure, shares = np.split(means, [classes, 2 * classes], axis=1)
 
     # One dead or clipped window is a fault of the sensor. One odd window in a recording is not news.
     raised = shares > [0 if warning in (FLAT, CLIPPED) else 0.5 for warning in doubts]
@@ -118,7 +126,11 @@ def diagnose(model: "Model", data: Data, *, by_window: bool) -> Diagnosis:
         raised[:, 1] = [
             seen or recording_faults(r)[1] for r, seen in zip(recordings, raised[:, 1], strict=True)
         ]
-    warnings = np.where(raised.any(1), np.array(list(doubts))[raised.argmax(1)], "").tolist()
+    # A fault that sets in during a recording would be lost in the mean.
+    others = np.arange(classes) != probabilities.argmax(1)[:, None]
+    dissent = others & (totals[:, classes : 2 * classes] >= _DISSENT[0]) & (sure >= _DISSENT[1])
+    raised = np.column_stack([raised, dissent.any(1)])
+    warnings = np.where(raised.any(1), np.array([*doubts, DIVIDED])[raised.argmax(1)], "").tolist()
     confidence = probabilities.max(1) * (1 - 0.9 * shares.max(1))
     confidence = np.where(raised.any(1), np.minimum(confidence, 0.5), confidence)
     item = np.arange(len(totals)) if pooling else np.concatenate(items)
@@ -139,9 +151,9 @@ def _doubts(model: "Model", chunk: "Chunk", recording: Recording | None) -> dict
     else:
         doubts[FLAT] = doubts[CLIPPED] = np.zeros(len(chunk.item), bool)
     doubts |= unfamiliar(model, chunk.samples, chunk.features)
-    if own := getattr(model.learner, "doubts", None):
-        doubts |= {warning: applies.numpy() for warning, applies in own(chunk.features).items()}
     if recording is not None:
         unknown = lacks(recording, model.details.get("conditions", {}))
         doubts["no speed or bearing"] = np.full(len(chunk.item), unknown)
+    if own := getattr(model.learner, "doubts", None):
+        doubts |= {warning: applies.numpy() for warning, applies in own(chunk.features).items()}
     return doubts

@@ -20,6 +20,7 @@ _LATENT = 0.04  # the same, for a faulty class that showed none there
 _SOUND = 1.3
 _SMOOTH = (0.29, 0.34)  # spikiness up to which a signal is smooth, and from which it is not
 # Looks.
+ALIKE = 0.45  # the distance, about 2 dB, that a small change of speed or load can make by itself
 _SHARPNESS = 8.0  # evidence for each e-fold in the ratio of two distances
 _CONTRADICTED = 1.2  # the evidence against the quiet class at which the lean toward it is gone
 
@@ -57,7 +58,7 @@ class SourceEvidence(nn.Module):
     typical: Tensor
     """(classes, width): the mean look of each class, as recorded."""
     foreign: Tensor
-    """(classes, states): 0 for a class's own states, and a huge distance for the others."""
+    """(classes, states): 0 for a class's own states and those like them, and a huge distance for the others."""
     shown: Tensor
     """(classes, 4): how often each class showed each signature."""
     quiet: Tensor
@@ -89,11 +90,11 @@ class SourceEvidence(nn.Module):
         versions = torch.from_numpy(np.concatenate(states))
         self.states, self.noise = versions.flatten(0, 1), torch.tensor(noise)
         self.typical = torch.from_numpy(likeness.group_means(source.values[:, 0], labels))
-        self.foreign = 1e6 * (
-            owner.repeat_interleave(versions.shape[1]) != torch.arange(classes).unsqueeze(1)
-        )
-        apart = squared_distances(versions[:, 0], versions[:, 0]) + 1e6 * (owner == owner.unsqueeze(1))
-        gaps = apart.amin(1).sqrt()
+        apart = squared_distances(versions[:, 0], versions[:, 0]).sqrt()
+        # Faults that ring the same resonances share their states, so looks never decide between them.
+        shared = torch.stack([apart[owner == number].amin(0) < ALIKE for number in range(classes)])
+        self.foreign = 1e6 * ~shared.repeat_interleave(versions.shape[1], 1)
+        gaps = (apart + 1e3 * (owner == owner.unsqueeze(1))).amin(1)
         self.gap, self.least_gap = gaps.median().clamp(min=4 * noise), gaps.min()
 
     def learn_lines(self, source: likeness.Looks, labels: np.ndarray, loudness: np.ndarray) -> bool:

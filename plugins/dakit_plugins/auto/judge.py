@@ -6,13 +6,12 @@ from torch import Tensor, nn
 
 from dakit import likeness
 from dakit_plugins.auto.description import Description
-from dakit_plugins.auto.evidence import Findings, SourceEvidence, signature, squared_distances
+from dakit_plugins.auto.evidence import ALIKE, Findings, SourceEvidence, signature, squared_distances
 from dakit_plugins.auto.pairing import pair_off
 
 _BENEFIT_OF_DOUBT = 0.8  # nats by which looks must speak against a class before they count at all
 _VOTE_FLOOR = 0.1  # bounds the network's vote at 2.4 nats, since it is as sure when it is wrong
 _MATCHED = 4.0  # nats for a group's class, where the target's states and the classes pair off
-_ALIKE = 0.45  # the distance in looks, about 2 dB, beyond which windows never pool their evidence
 _MARK_SCATTER = 0.2  # how far one window's defect score strays from its group's by chance
 _MOST_GROUPS = 64
 _GROUP_EDGE = 2.5  # radii, beyond which a window is judged on its own
@@ -45,7 +44,7 @@ class Judge(nn.Module):
         """From packed descriptions and the network's probabilities. Returns whether states and classes paired off."""
         seen = Description.unpack(torch.from_numpy(target.values))
         places = torch.cat([seen.look, _marks(seen) * seen.reach], 1).numpy()
-        distance = max(2 * float(self.source.noise), min(float(self.source.least_gap) / 2, _ALIKE))
+        distance = max(2 * float(self.source.noise), min(float(self.source.least_gap) / 2, ALIKE))
         groups = likeness.find_groups(likeness.Looks(places, target.item), distance)
 
         def pooled(values: np.ndarray) -> Tensor:
@@ -59,6 +58,7 @@ class Judge(nn.Module):
         pairing = pair_off(
             likeness.Looks(seen.look.numpy(), target.item),
             (found.lines + found.looks).numpy()[groups],
+            float(self.credit) * np.log(votes + _VOTE_FLOOR),
             self.source,
         )
         if pairing is not None:
@@ -90,6 +90,10 @@ class Judge(nn.Module):
     def is_stranger(self, seen: Description) -> Tensor:
         """(n,): whether each window is of a kind that the source does not hold."""
         return (self._blend(seen)[:, -1] > 0.5) | self.source.unheard_of(seen)
+
+    def misses_lines(self, seen: Description) -> Tensor:
+        """(n,): whether each window's fault lines cannot be looked for, though the target's could."""
+        return (seen.reach[:, 0] < 0.5) & (Description.unpack(self.centres).reach > 0.5).any()
 
     def _weigh(self, found: Findings) -> Tensor:
         return found.lines + (found.looks + _BENEFIT_OF_DOUBT).clamp(max=0)

@@ -95,7 +95,11 @@ class Auto(dakit.Learner):
 
     def doubts(self, features: Tensor) -> dict[str, Tensor]:
         """Warnings, each with the samples that it applies to."""
-        return {"unlike any class in the source": self.judge.is_stranger(Description.unpack(features))}
+        seen = Description.unpack(features)
+        return {
+            "unlike any class in the source": self.judge.is_stranger(seen),
+            "fault frequencies out of reach": self.judge.misses_lines(seen),
+        }
 
     def recognises(self, features: Tensor) -> Tensor:
         """Whether each sample clearly shows the lines of a defect that the source has, however else it looks."""

@@ -74,10 +74,7 @@ def _about_lines(judge: Judge, task: dakit.Task, used: bool) -> str:
                 f"Fault frequencies were not used. Give rpm and the bearing for the {' and the '.join(lacking)}: "
                 "they are what carries over between machines."
             )
-        return (
-            "Fault frequencies were not used. That needs physics=true and, for the target and every class of "
-            "the source, six turns of the shaft in each recording, sampled at over 8 times BPFI."
-        )
+        return f"Fault frequencies were not used. {_obstacle(task)}"
     facts = [
         f"{_listed(shown)} at the {defect} frequency"
         for defect, shares in zip(DEFECTS, judge.source.shown[:, 1:].T.tolist(), strict=True)
@@ -86,6 +83,29 @@ def _about_lines(judge: Judge, task: dakit.Task, used: bool) -> str:
     if not facts:
         return "No class of the source shows lines at the fault frequencies. Check its rpm and bearing."
     return f"In the source, envelope lines mark {'; '.join(facts)}."
+
+
+def _obstacle(task: dakit.Task) -> str:
+    """Why lines could not be looked for, though both sides state a speed and a bearing."""
+    rate = dakit.data.common_rate(task.recordings) or 0
+    for name in ("target", "source"):
+        for each in getattr(task, name):
+            if not (each.rpm and each.bearing and each.duration):
+                continue
+            if (turns := each.rpm / 60 * each.duration) < 6:
+                return (
+                    f"At {each.rpm:g} rpm a recording of the {name} holds {turns:.2g} turns of the shaft, and they "
+                    "need six. Check that the speed is in rpm, not in Hz."
+                )
+            if 8 * (hertz := each.bearing.bpfi * each.rpm / 60) >= rate:
+                return (
+                    f"The {name}'s BPFI comes to {hertz:.0f} Hz, over an eighth of the sampling rate of {rate:g} Hz. "
+                    "Check that the bearing's frequencies are multiples of shaft speed, not in Hz."
+                )
+    return (
+        "They need physics=true, a speed and a bearing for every class of the source, and six turns of the shaft "
+        "in a window."
+    )
 
 
 def _with_mix(model: dakit.Model, notes: list[str], mix: np.ndarray) -> dakit.Model:

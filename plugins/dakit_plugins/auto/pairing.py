@@ -5,27 +5,31 @@ import math
 import numpy as np
 
 from dakit import likeness
-from dakit_plugins.auto.evidence import SourceEvidence
+from dakit_plugins.auto.evidence import ALIKE, SourceEvidence
 
 _DISTINCT = 0.6  # of the least gap between classes: states nearer than this may be one class at two speeds
 _ALIKE_LAYOUT = 0.5  # correlation between how the states differ and how their classes differ
 
 
-def pair_off(looks: likeness.Looks, evidence: np.ndarray, source: SourceEvidence) -> np.ndarray | None:
+def pair_off(
+    looks: likeness.Looks, evidence: np.ndarray, votes: np.ndarray, source: SourceEvidence
+) -> np.ndarray | None:
     """For each of n windows with evidence (n, classes), 1 at the class that its state pairs with. Or None.
 
     A faint fault may be nearer to healthy than to its own class, yet be plain once healthy is taken. That holds
     only if the target has as many states as there are classes, laid out as they are, and the evidence allows it.
+    The network's `votes` (n, classes), in nats, count if it too gives each state a class of its own.
     """
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import pdist
 
     classes, gap = evidence.shape[1], float(source.least_gap)
     state = likeness.find_groups(looks, max(2 * float(source.noise), gap / 2))
-    if state.max() + 1 != classes:
+    if gap < ALIKE or state.max() + 1 != classes:
         return None
-    centres, pooled = (likeness.group_means(each, state) for each in (looks.values, evidence))
-    rows, pairing = linear_sum_assignment(pooled, maximize=True)
+    centres, pooled, voted = (likeness.group_means(each, state) for each in (looks.values, evidence, votes))
+    distinct = len(set(voted.argmax(1))) == classes
+    rows, pairing = linear_sum_assignment(pooled + distinct * voted, maximize=True)
     # The Bayes factor of "one of each" against "any class for any state": classes^classes / classes!.
     allowance = classes * math.log(classes) - math.lgamma(classes + 1)
     ours, theirs = (each - each.mean(0) for each in (centres, source.typical.numpy()[pairing]))

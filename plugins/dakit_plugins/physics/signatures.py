@@ -15,6 +15,7 @@ _STEP = 0.0025  # between trial speeds
 _STEPS = 52  # each way: 13%, for a stated speed that is wrong and a true speed that sags under load
 _SLIP = 4  # steps by which a defect's frequency may miss its kinematic value; thrice that at a cost
 _SPEED_DOUBT = 2.0  # score lost per unit of relative speed error, so that a far-fetched speed needs support
+_MAINS = (100.0, 120.0)  # Hz: a motor's magnetic forces pulse at twice the supply's frequency
 _FAINT = 0.02  # depth of modulation that sound machines show too
 
 
@@ -33,6 +34,8 @@ class Orders(NamedTuple):
     """(n,): 1 where speed and bearing are known, else 0."""
     hum: Tensor
     """(n, channels): the depth of the envelope's tallest line."""
+    mains: Tensor
+    """(n, 2, 3): where the first harmonics of each of `_MAINS` fall."""
 
     def at(self, orders: Tensor) -> Tensor:
         """Peak heights (n, views, speeds, k) at orders (n, k)."""
@@ -72,12 +75,17 @@ def find_orders(windows: Demodulated, conditions: Conditions) -> Orders:
 
     bearing = torch.nan_to_num(conditions.bearing, nan=0.0)
     known = ((turns > 0) & (bearing[:, 0] > 0)).to(turns.dtype)
-    return Orders(peaks, per_order, support.amax(-1, keepdim=True) - support, bearing, known, wide.amax(-1))
+    lines_per_hertz = 2 * windows.size / conditions.sample_rate
+    mains = turns.new_tensor([[k * hertz * lines_per_hertz for k in (1, 2, 3)] for hertz in _MAINS])
+    misfit = support.amax(-1, keepdim=True) - support
+    return Orders(peaks, per_order, misfit, bearing, known, wide.amax(-1), mains.expand(turns.shape[0], 2, 3))
 
 
 def defect_lines(bearing: Tensor) -> list[tuple[Tensor, Tensor]]:
     """For each of `DEFECTS`: orders (n, 3) of its first harmonics, and (n, 4) of their sidebands."""
     bpfo, bpfi, bsf, ftf = bearing.unsqueeze(-1).unbind(1)
+    # BPFO is FTF times the number of balls, and BPFO + BPFI is that number.
+    ftf = torch.where(ftf > 0, ftf, bpfo / (bpfo + bpfi).clamp(min=1e-3))
     shaft = torch.ones_like(ftf)
     return [
         (
@@ -90,7 +98,7 @@ def defect_lines(bearing: Tensor) -> list[tuple[Tensor, Tensor]]:
 
 def defect_scores(orders: Orders) -> Tensor:
     """(n, 3): the log height of each defect's family of lines. Noise scores near 0, a clear defect 1."""
-    scores = []
+    scores, mains = [], _family(read_lines(orders.peaks, orders.mains)).amax((1, 2))
     for defect, (harmonics, sidebands) in zip(DEFECTS, defect_lines(orders.bearing), strict=True):
         family = _family(orders.at(harmonics))
         score = best_fit(family, orders)
@@ -98,9 +106,9 @@ def defect_scores(orders: Orders) -> Tensor:
         to_whole = harmonics[:, :1].round() / harmonics[:, :1].clamp(min=1e-3)
         lead = score - (_family(orders.at(harmonics * to_whole)).amax(1) - orders.misfit).amax(-1)
         if defect != "outer race":
-            # Where those fit about as well, a travelling defect is believed as far as its sidebands go.
+            # Where those or the mains' fit about as well, a travelling defect is believed as far as its sidebands go.
             backed = best_fit(torch.minimum(family, 4 * _lesser(orders.at(sidebands))), orders)
-            score = torch.lerp(backed, score, (lead / 0.3).clamp(0, 1))
+            score = torch.lerp(backed, score, (torch.minimum(lead, score - mains) / 0.3).clamp(0, 1))
         # Where they fit better, and lie further off than slip can reach, the lines are theirs.
         apart = (((to_whole[:, 0] - 1).abs() - 0.03) / 0.02).clamp(0, 1)
         score = (score + apart * lead.clamp(max=0)).clamp(min=0)

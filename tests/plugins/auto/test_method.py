@@ -56,6 +56,25 @@ def test_a_target_whose_one_recording_changes_state_is_not_given_one_label():
     assert labels[-3:].tolist() == [outer.label] * 3
 
 
+def test_a_fault_that_sets_in_late_in_a_recording_is_not_lost_in_the_mean():
+    (healthy,), (outer,) = recorded(PLANT, ["healthy"], 2, 12), recorded(PLANT, ["outer"], 2, 5)
+    onset = healthy.replace(signal=np.hstack([healthy.read(), outer.read()]))
+    assert fitted(*FAULTS).diagnose([onset, healthy, outer]).warnings == ["windows disagree", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("slip", "hint"),
+    [
+        ({"rpm": PLANT.rpm / 60}, "rpm, not in Hz"),
+        ({"bearing": dakit.Bearing(75, 105)}, "shaft speed, not in Hz"),
+    ],
+)
+def test_figures_in_hertz_are_pointed_out(slip, hint):
+    target = [recording.replace(**slip) for recording in recorded(PLANT, ["healthy"], seed=1)]
+    assert hint in dakit.fit("auto", recorded(RIG), target, **QUICK).notes[1]
+    assert fitted(*FAULTS).diagnose(target).warnings == ["fault frequencies out of reach"]
+
+
 def test_where_spectra_say_nothing_the_networks_verdicts_stand():
     rng, labels = np.random.default_rng(0), np.arange(60) % 2
     source, target = (rng.normal(size=(60, 1, 1024)) * (1 + 3 * labels)[:, None, None] for _ in range(2))

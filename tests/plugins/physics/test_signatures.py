@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import dakit
 from dakit.data.simulate import Machine, simulate
-from dakit_plugins.physics.signatures import defect_scores, find_orders
+from dakit_plugins.physics.signatures import defect_lines, defect_scores, find_orders
 from dakit_plugins.physics.spectra import demodulate, modulation, read_lines
 
 NINE_BALLS = dakit.Bearing.from_geometry(9, 0.3126, 1.537)
@@ -60,6 +60,19 @@ def test_five_vanes_are_not_taken_for_a_defect(bearing, sharpness):
     turns = torch.arange(8192) * machine.rpm / 60 / machine.sample_rate
     windows = windows_of(machine, "healthy") * (1 + 2 * torch.sin(5 * torch.pi * turns) ** sharpness)
     assert defect_scores(orders_of(windows, machine)).mean(0).max() < 0.6
+
+
+@pytest.mark.parametrize(("hertz", "rpm"), [(100, 1290), (120, 1545), (100, 1120)])
+def test_pulses_at_twice_the_mains_frequency_are_not_taken_for_a_travelling_defect(hertz, rpm):
+    machine = replace(MACHINE, rpm=rpm)  # 2 x BSF or BPFI lies within 2% of the pulses
+    time = torch.arange(8192) / machine.sample_rate
+    windows = windows_of(machine, "healthy") * (1 + 2 * torch.sin(torch.pi * hertz * time) ** 8)
+    assert defect_scores(orders_of(windows, machine)).mean(0).max() < 0.6
+
+
+def test_an_unstated_cage_frequency_follows_from_the_races():
+    stated = torch.tensor([astuple(NINE_BALLS)])
+    torch.testing.assert_close(defect_lines(stated * torch.tensor([1, 1, 1, 0])), defect_lines(stated))
 
 
 @settings(deadline=None, max_examples=10, derandomize=True)

@@ -24,7 +24,7 @@ def test_the_blocks_and_the_dense_layer_are_one_step_of_autograd(network, x):
     if native.module() is None:
         pytest.skip("the kernels are not built")
     ((chain, _),) = network(x).grad_fn.next_functions
-    assert chain.name() == "_ConvBlocksBackward"
+    assert type(chain).__name__ == "_ConvBlocksBackward"
     assert chain.next_functions[1][0].variable is network[0].conv.weight
 
 

@@ -100,6 +100,24 @@ DAKIT_INLINE void store(T* to, Vec<T> vector, Index count) {
 #endif
 }
 
+// Writes whole vectors, aligned to their size, around the cache where the processor can. While it lives,
+// other threads may not see them.
+struct Streamer {
+    template <class T>
+    static DAKIT_INLINE void put(T* to, Vec<T> vector) {
+#if defined(__AVX512F__)
+        _mm512_stream_si512(reinterpret_cast<__m512i*>(to), __m512i(vector));
+#elif defined(__AVX2__)
+        _mm256_stream_si256(reinterpret_cast<__m256i*>(to), __m256i(vector));
+#else
+        store(to, vector);
+#endif
+    }
+#ifdef __AVX2__
+    ~Streamer() { _mm_sfence(); }
+#endif
+};
+
 // Calls body(start, count) for each vector of [0, size). Only the last `count` is below the full width.
 template <class T, class Body>
 DAKIT_INLINE __attribute__((flatten)) void for_each_vector(Index size, const Body& body) {

@@ -113,6 +113,13 @@ def test_linear_mmd_matches_its_definition(shape, dtype):
     assert_matches(ops.linear_mmd, references.linear_mmd, *samples(*shape, dtype))
 
 
+@pytest.mark.parametrize("width", [256, 257])
+def test_linear_mmd_stores_a_gradient_that_is_too_large_for_the_cache(width, dtype):
+    x, y = torch.ones(2, 8200, width, dtype=dtype, requires_grad=True), torch.zeros(2, 3, width, dtype=dtype)
+    ops.linear_mmd(x, y).backward(torch.tensor([1.0, 3.0], dtype=dtype))
+    torch.testing.assert_close(x.grad * 8200, torch.tensor([2.0, 6.0]).view(2, 1, 1).expand_as(x).to(x))
+
+
 def test_linear_mmds_gradient_is_the_same_whether_stored_or_passed_on():
     x, y = samples(batch=(2,))
     assert_matches(

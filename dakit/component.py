@@ -162,14 +162,18 @@ def declared_settings(cls: type) -> dict[str, Setting]:
 
 def setting_docs(cls: type) -> dict[str, str]:
     """The string written under each field of a component class."""
+    return {name: text for base in _own_classes(cls) for name, text in _field_docs(base).items()}
+
+
+@functools.cache
+def _field_docs(cls: type) -> dict[str, str]:
+    try:
+        (definition,) = ast.parse(textwrap.dedent(inspect.getsource(cls))).body
+    except (OSError, TypeError):  # defined at a prompt
+        return {}
     docs = {}
-    for base in _own_classes(cls):
-        try:
-            (definition,) = ast.parse(textwrap.dedent(inspect.getsource(base))).body
-        except (OSError, TypeError):  # defined at a prompt
-            continue
-        for pair in itertools.pairwise(getattr(definition, "body", [])):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                    docs[name] = " ".join(text.split())
+    for pair in itertools.pairwise(getattr(definition, "body", [])):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                docs[name] = " ".join(text.split())
     return docs

@@ -111,6 +111,10 @@ class Catalog:
         path = f"{cls.__module__}:{cls.__qualname__}"
         return next((n for n, found in self._entries.items() if found[0].target in (cls, path)), None)
 
+    def import_paths(self) -> list[str]:
+        """The "module:attribute" of each component that is registered by one."""
+        return [e.target for found in self._entries.values() for e in found if isinstance(e.target, str)]
+
     def discard(self, origin: Origin) -> None:
         kept = {name: [e for e in found if e.origin != origin] for name, found in self._entries.items()}
         self._entries = {name: found for name, found in kept.items() if found}

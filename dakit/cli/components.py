@@ -21,7 +21,7 @@ def components(
     from dakit.registry import KINDS, default_registry
 
     registry = default_registry()
-    listed = {each: listing(each, name) for each in ([kind] if kind else KINDS)}
+    listed = listing([kind] if kind else list(KINDS), name)
     for entry in (entry for entries in listed.values() for entry in entries if "error" in entry):
         tell(f"Warning: {entry['error']}")
     for origin in registry.disabled:

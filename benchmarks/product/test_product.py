@@ -82,12 +82,11 @@ def test_method(timed, size, name):
     def fit():
         dakit.fit(name, source, target, labels=labels, domains=domains, **settings)
 
-    timed(f"method `{name}`", size, fit, rounds=2 if size == 1 else 1)  # the first call also imports
+    timed(f"method `{name}`", size, fit, rounds=3 if size == 1 else 2)
 
 
 @pytest.mark.parametrize("name", REGISTRY.front_ends.names())
 def test_front_end(timed, size, name):
-
     front_end, count = dakit.create("front_ends", name), 100 * size
     windows = torch.randn(count, 1, 16384)
     orders = torch.tensor(list(vars(inputs.BEARING).values())).expand(50, 4)
@@ -97,17 +96,17 @@ def test_front_end(timed, size, name):
         f"front end `{name}`",
         size,
         lambda: [front_end(part, conditions).shape for part in windows.split(50)],
-        3,
+        10,
     )
 
 
 @pytest.mark.parametrize("extension", FORMATS)
 def test_reader(timed, size, extension, tmp_path):
     inputs.write_signal(file := tmp_path / f"signal.{extension}", size)
-    timed(f"reader `{extension}`", size, lambda: dakit.data.load(file)[0].read(), rounds=2)
+    timed(f"reader `{extension}`", size, lambda: dakit.data.load(file)[0].read(), rounds=4)
 
 
 @pytest.mark.parametrize("line", ["--help", "list", "doctor", "demo", "new-plugin idea"])
 def test_command_without_input(timed, line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    timed(f"`dakit {line}`", 1, lambda: command(line), rounds=5 if line == "--help" else 1)
+    timed(f"`dakit {line}`", 1, lambda: command(line), rounds=1 if line.startswith("new") else 3)

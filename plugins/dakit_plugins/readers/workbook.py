@@ -4,6 +4,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Collection
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ class Workbook(TableReader):
         _warn_of_error_cells(path)
         with CalamineWorkbook.from_path(path) as book:
             found = (
-                _sheet(path, title, book.get_sheet_by_name(title, load_merged_cells=False).to_python())
+                _sheet(path, title, _cells(book.get_sheet_by_name(title, load_merged_cells=False)))
                 for title in book.sheet_names
             )
             return [sheet for sheet in found if sheet]
@@ -56,12 +57,20 @@ def _warn_of_error_cells(path: Path) -> None:
         warnings.warn(message, DakitWarning, stacklevel=2)
 
 
-def _sheet(path: Path, title: str, rows: list[list[Any]]) -> Sheet | None:
-    if (layout := find_layout(rows[:HEAD_ROWS])) is None:
-        return None
-    cells = np.array(rows, object)[
-        layout.start : len(rows) - count_footer(rows[layout.start :][-50:]), : len(layout.names)
+def _cells(sheet: Any) -> NDArray[Any]:
+    """The used range. Rows are taken one at a time: a list for each would keep the garbage collector busy."""
+    if not sheet.height:
+        return np.empty((0, 0), object)
+    return np.fromiter(chain.from_iterable(sheet.iter_rows()), object).reshape(-1, sheet.width)[
+        -sheet.height :
     ]
+
+
+def _sheet(path: Path, title: str, rows: NDArray[Any]) -> Sheet | None:
+    if (layout := find_layout(rows[:HEAD_ROWS].tolist())) is None:
+        return None
+    footer = count_footer(rows[layout.start :][-50:].tolist())
+    cells = rows[layout.start : len(rows) - footer, : len(layout.names)]
     cells[cells == ""] = np.nan
     filled = (cells == cells).any(axis=1)
     cells = cells[filled]

@@ -49,6 +49,7 @@ class Linear(dakit.Learner):
 
     def learn(self, source: dakit.SourceDomain, target: dakit.Domain, task: dakit.Task) -> None:
         from sklearn.linear_model import LogisticRegression
+        from threadpoolctl import threadpool_limits
 
         chosen = self._choose(source.labels)
         rows, unlabelled = (
@@ -60,9 +61,10 @@ class Linear(dakit.Learner):
         importance = 1 + self.weight * (self.importance(rows, unlabelled) - 1)
         features = self.features(rows.lerp(self.moved(rows, unlabelled), self.weight))
         centre = features.mean(0)  # the solver takes far fewer steps on centred rows
-        fitted = LogisticRegression(C=self.cost, max_iter=1000).fit(
-            (features - centre).numpy(), source.labels[chosen], sample_weight=importance.numpy()
-        )
+        with threadpool_limits(1, "blas"):  # NumPy's, SciPy's and torch's threads would fight for the cores
+            fitted = LogisticRegression(C=self.cost, max_iter=1000).fit(
+                (features - centre).numpy(), source.labels[chosen], sample_weight=importance.numpy()
+            )
         coefficients, intercepts = (torch.from_numpy(a).float() for a in (fitted.coef_, fitted.intercept_))
         if len(fitted.classes_) == 2:  # scikit-learn then gives the difference of the two logits
             coefficients, intercepts = (torch.cat([-each, each]) / 2 for each in (coefficients, intercepts))

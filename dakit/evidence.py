@@ -145,7 +145,8 @@ def _keep_start(model: Model, start: Model) -> None:
         if isinstance(network := getattr(start.learner, name, None), torch.nn.Module):
             model.arrays.update({f"start/{name}/{k}": v.numpy() for k, v in state_of(network).items()})
     if (source := examples(start, "source")) and source.labels is not None:
-        model.arrays["start/features"] = start.outputs(source.samples, source.conditions).features.numpy()
+        samples = source.samples[..., : start.signature.shape[-1]]  # its run may have read longer windows
+        model.arrays["start/features"] = start.outputs(samples, source.conditions).features.numpy()
         model.arrays["start/labels"] = source.labels
 
 

@@ -162,6 +162,7 @@ def _task(source: Input | Model, target: Input | Model, labels: Any, domains: An
     if isinstance(target, Model):
         raise DataError("A fit that starts from a saved run needs a target.")
     if isinstance(source, Model):
+        source = source.learner.starting_point(source)
         form = source.signature
         data = _anonymous(target.in_columns(form.columns, "The target"))
         classes = source.classes[: source.shape.classes]

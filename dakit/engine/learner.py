@@ -126,6 +126,10 @@ class Learner(Configurable, nn.Module):
             buffer.data = buffer.contiguous()  # as it will be once loaded, since layout decides the rounding
         return Model(learner, signature, shape, [*task.classes, *learner.extra_classes], history or {})
 
+    def starting_point(self, fitted: Model) -> Model:
+        """What a source-free method takes over from a model that this learner fitted."""
+        return fitted
+
     def prepare(self, task: Task) -> tuple[Self, Signature]:
         """A fresh copy with its default parts chosen for the task, and the form of its samples."""
         kind = self._kind_for(task)

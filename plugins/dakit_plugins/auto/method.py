@@ -93,6 +93,12 @@ class Auto(dakit.Learner):
         described, votes = self._hear(inputs)
         return dakit.Output(described, self.judge(Description.unpack(described), votes))
 
+    def starting_point(self, fitted: dakit.Model) -> dakit.Model:
+        """The unadapted network, on its own windows."""
+        assert self.network_window is not None
+        form = replace(fitted.signature, shape=(fitted.signature.shape[0], self.network_window))
+        return replace(fitted, learner=self.network, signature=form)
+
     def doubts(self, features: Tensor) -> dict[str, Tensor]:
         """Warnings, each with the samples that it applies to."""
         seen = Description.unpack(features)

@@ -48,6 +48,14 @@ def test_the_network_is_the_one_that_source_only_fits():
     assert toys.same_weights(replace(plain, learner=fitted("inner").learner.network), plain)
 
 
+def test_a_source_free_method_starts_from_the_network_inside_a_saved_run(tmp_path):
+    fitted("inner").save(tmp_path / "auto")
+    starts = tmp_path / "auto", dakit.fit("source-only", recorded(RIG), **QUICK)
+    ours, plain = (dakit.fit("tent", start, recorded(PLANT, seed=1), **QUICK) for start in starts)
+    ours.save(tmp_path / "tent")
+    assert toys.same_weights(dakit.load(tmp_path / "tent").model_, plain)
+
+
 def test_a_target_whose_one_recording_changes_state_is_not_given_one_label():
     healthy, outer = recorded(PLANT, ("healthy", "outer"), seed=1, seconds=6)
     whole = healthy.replace(signal=np.hstack([healthy.read(), outer.read()]))

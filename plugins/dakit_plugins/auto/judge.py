@@ -63,7 +63,7 @@ class Judge(nn.Module):
         )
         if pairing is not None:
             evidence += _MATCHED * pooled(pairing)
-        strangers = _strangers(found.distance[:, 0]) & ~has_lines & (pairing is None)
+        strangers = _strangers(found.distance[:, 0], groups) & ~has_lines & (pairing is None)
 
         kept = np.argsort(-np.bincount(groups), kind="stable")[:_MOST_GROUPS]
         scatter = np.square(places - pooled(places).numpy()[groups]).sum(1)
@@ -122,6 +122,6 @@ def _marks(seen: Description) -> Tensor:
     return seen.scores.clamp(0.35, 1.15)
 
 
-def _strangers(distance: Tensor) -> Tensor:
-    """Groups as far from the source as its classes are from each other, while most of the rest lie near it."""
-    return (distance > 0.8) & (distance > 2 * distance.median())
+def _strangers(distance: Tensor, groups: np.ndarray) -> Tensor:
+    """Groups as far from the source as its classes are from each other, while half of the windows lie near it."""
+    return (distance > 0.8) & (distance > 2 * distance[torch.from_numpy(groups)].median())

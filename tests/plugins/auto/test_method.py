@@ -9,7 +9,7 @@ import torch
 import dakit
 from dakit.data.simulate import FAULTS, demo_machines, simulate
 from dakit.evaluation import evaluate
-from dakit_plugins.auto import alterations
+from dakit_plugins.auto import alterations, judge
 from tests import toys
 
 RIG, PLANT = demo_machines()
@@ -117,6 +117,11 @@ def test_the_notes_say_what_was_chosen_and_what_was_missing():
     blind = dakit.fit("auto", recorded(RIG), alterations.without_physics(recorded(PLANT)), **QUICK)
     assert "Give rpm and the bearing for the target" in " ".join(blind.notes)
     assert not blind.learner.front_end.uses_conditions
+
+
+@pytest.mark.parametrize(("groups", "far_is_strange"), [([0, 0, 0, 1], True), ([0, 1, 1, 1], False)])
+def test_a_distant_group_is_a_stranger_only_if_it_is_not_most_of_the_target(groups, far_is_strange):
+    assert judge._strangers(torch.tensor([0.3, 1.5]), np.array(groups)).tolist() == [False, far_is_strange]
 
 
 def test_lines_of_a_defect_that_the_source_lacks_are_flagged():

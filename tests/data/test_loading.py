@@ -207,10 +207,11 @@ def test_semicolons_in_free_text_do_not_split_a_manifest(folder):
 
 
 def test_predictions_saved_beside_the_recordings_are_skipped(tmp_path):
-    np.save(tmp_path / "a.npy", np.sin(np.arange(500.0)))
-    (tmp_path / "out.csv").write_text("path,label,confidence,p_a,p_b,p_c,p_d\na.npy,a,0.7,0.7,0.1,0.1,0.1\n")
+    (folder := tmp_path / "plant").mkdir()
+    np.save(folder / "a.npy", SIGNAL)
+    (folder / "out.csv").write_text("path,label,confidence,p_a,p_b,p_c,p_d\na.npy,a,0.7,0.7,0.1,0.1,0.1\n")
     with pytest.warns(DakitWarning, match="holds predictions"):
-        assert [Path(recording.path).name for recording in load(tmp_path)] == ["a.npy"]
+        assert [Path(recording.path).name for recording in load(folder)] == ["a.npy"]
 
 
 @pytest.mark.parametrize(("heading", "rpm"), [("speed", None), ("Speed (Hz)", 1500), ("speed [1/min]", 25)])

@@ -14,6 +14,7 @@ from dakit.ops.cuda import compiler
 HERE = Path(__file__).parent
 ROOT = HERE.parents[3]
 BUILDS = ROOT / "build" / "cuda-emulation"
+SOURCES = compiler.SOURCES  # taken now, since some tests point the compiler elsewhere
 CXX = shlex.split(os.environ.get("CXX") or "c++")
 # A fortified longjmp refuses to change stacks.
 FLAGS = "-std=c++17 -O2 -fno-strict-aliasing -U_FORTIFY_SOURCE -Wno-unknown-pragmas -Wl,-Bsymbolic"
@@ -23,7 +24,7 @@ def kernels():
     """Each kernel's name, file and threads in a block (as C++)."""
     return [
         (name, path.name, threads)
-        for path in sorted(compiler.SOURCES.glob("*.cu"))
+        for path in sorted(SOURCES.glob("*.cu"))
         for name, threads in re.findall(r"^KERNEL\((\w+), (\w+)", path.read_text("utf-8"), re.MULTILINE)
     ]
 
@@ -43,7 +44,7 @@ def shared_library(source, flags, inputs=()):
 @functools.cache
 def emulated(dtype):
     """All the kernels for "float32", "float16" or "bfloat16". DAKIT_EMULATION_FLAGS adds sanitizers."""
-    files = [HERE / "shim.h", *sorted(compiler.SOURCES.glob("*.cu*"))]
+    files = [HERE / "shim.h", *sorted(SOURCES.glob("*.cu*"))]
     lines = [f'#include "{path}"' for path in files]
     lines += [f"EXPORT({name}_{dtype}, {threads})" for name, _, threads in kernels()]
     flags = f"{FLAGS} -DSCALAR={dtype} {os.environ.get('DAKIT_EMULATION_FLAGS', '')}".split()

@@ -20,10 +20,8 @@ FLAT = "flat signal"
 CLIPPED = "clipped signal"
 DIVIDED = "windows disagree"
 _SURE = 0.9  # the probability from which a window stands for its class
-_DISSENT = (
-    3,
-    0.1,
-)  # so many such windows, and this share of all, show a second state and not a stray verdict
+# So many such windows, and this share of all, show a second state and not a stray verdict.
+_DISSENT_COUNT, _DISSENT_SHARE = 3, 0.1
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,7 @@ def diagnose(model: "Model", data: Data, *, by_window: bool) -> Diagnosis:
         ]
     # A fault that sets in during a recording would be lost in the mean.
     others = np.arange(classes) != probabilities.argmax(1)[:, None]
-    dissent = others & (totals[:, classes : 2 * classes] >= _DISSENT[0]) & (sure >= _DISSENT[1])
+    dissent = others & (totals[:, classes : 2 * classes] >= _DISSENT_COUNT) & (sure >= _DISSENT_SHARE)
     raised = np.column_stack([raised, dissent.any(1)])
     warnings = np.where(raised.any(1), np.array([*doubts, DIVIDED])[raised.argmax(1)], "").tolist()
     confidence = probabilities.max(1) * (1 - 0.9 * shares.max(1))
